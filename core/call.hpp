@@ -1,0 +1,98 @@
+// A case as plug-in code sees it: sizes, attributes and tensors by name.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "core/abi.h"
+#include "core/dtype.hpp"
+
+namespace warpcheck {
+
+using Contract = WarpcheckContract;
+
+constexpr DLDataType to_dlpack(Dtype dtype) {
+  constexpr std::uint8_t codes[] = {kDLFloat, kDLFloat, kDLBfloat, WARPCHECK_DLPACK_E4M3,
+                                    WARPCHECK_DLPACK_E5M2};
+  return {codes[static_cast<int>(dtype)], static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+inline Dtype from_dlpack(DLDataType type) {
+  for (const Dtype dtype : all_dtypes) {
+    if (to_dlpack(dtype).code == type.code && to_dlpack(dtype).bits == type.bits) return dtype;
+  }
+  throw std::invalid_argument("unknown DLPack type code " + std::to_string(type.code));
+}
+
+// Asking for a name that the case does not have throws, except where a function says otherwise.
+class CaseView {
+ public:
+  explicit CaseView(const WarpcheckCall& call) : call_(&call) {}
+
+  std::int64_t dim(std::string_view name) const {
+    return required(call_->dims, call_->dim_count, name, "dim").size;
+  }
+
+  // Attributes of the operation and options of the subject.
+  double number(std::string_view name) const { return attribute(name).number; }
+  bool flag(std::string_view name) const { return attribute(name).number != 0; }
+  std::string_view word(std::string_view name) const {
+    const char* text = attribute(name).text;
+    return text != nullptr ? text : "";
+  }
+
+  bool has(std::string_view tensor_name) const {
+    return find(call_->tensors, call_->tensor_count, tensor_name) != nullptr;
+  }
+  const DLTensor& tensor(std::string_view name) const {
+    return required(call_->tensors, call_->tensor_count, name, "tensor").tensor;
+  }
+  Dtype dtype(std::string_view name) const { return from_dlpack(tensor(name).dtype); }
+
+  // In elements.
+  std::int64_t stride(std::string_view name, int axis) const {
+    const DLTensor& found = tensor(name);
+    if (axis < 0 || axis >= found.ndim) {
+      throw std::invalid_argument(std::string(name) + " has no axis " + std::to_string(axis));
+    }
+    return found.strides[axis];
+  }
+
+  const WarpcheckDevice& device() const { return call_->device; }
+
+  // Records a fact about this case, such as the algorithm chosen, for its finding.
+  void record(const std::string& key, const std::string& text) const {
+    call_->say(call_->harness, key.c_str(), text.c_str());
+  }
+  // Adds a remark to the subject's report, once however often it is made.
+  void note(const std::string& text) const { record("note", text); }
+
+  const WarpcheckCall& raw() const { return *call_; }
+
+ private:
+  template <typename Entry>
+  static const Entry* find(const Entry* entries, int count, std::string_view name) {
+    for (int i = 0; i < count; ++i) {
+      if (name == entries[i].name) return &entries[i];
+    }
+    return nullptr;
+  }
+
+  template <typename Entry>
+  static const Entry& required(const Entry* entries, int count, std::string_view name,
+                               const char* what) {
+    if (const Entry* entry = find(entries, count, name)) return *entry;
+    throw std::invalid_argument(std::string("this case has no ") + what + " '" + std::string(name) +
+                                "'");
+  }
+
+  const WarpcheckAttribute& attribute(std::string_view name) const {
+    return required(call_->attributes, call_->attribute_count, name, "attribute");
+  }
+
+  const WarpcheckCall* call_;
+};
+
+}  // namespace warpcheck

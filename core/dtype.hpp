@@ -1,0 +1,163 @@
+// The five number formats: their limits, correct rounding, bit patterns and ULP distance.
+// Everything here gives the same bits on the CPU and the GPU.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#ifdef __CUDACC__
+#define WARPCHECK_PORTABLE __host__ __device__ __forceinline__
+#else
+#define WARPCHECK_PORTABLE inline
+#endif
+
+namespace warpcheck {
+
+enum class Dtype : std::int32_t { f32, f16, bf16, e4m3, e5m2 };
+
+inline constexpr Dtype all_dtypes[] = {Dtype::f32, Dtype::f16, Dtype::bf16, Dtype::e4m3,
+                                       Dtype::e5m2};
+
+constexpr const char* name_of(Dtype dtype) {
+  constexpr const char* names[] = {"f32", "f16", "bf16", "e4m3", "e5m2"};
+  return names[static_cast<int>(dtype)];
+}
+
+WARPCHECK_PORTABLE constexpr bool is_fp8(Dtype dtype) { return dtype >= Dtype::e4m3; }
+
+WARPCHECK_PORTABLE constexpr int size_of(Dtype dtype) {
+  return dtype == Dtype::f32 ? 4 : is_fp8(dtype) ? 1 : 2;
+}
+
+inline constexpr double infinity = HUGE_VAL;
+inline constexpr double not_a_number = NAN;
+
+template <typename To, typename From>
+WARPCHECK_PORTABLE To reinterpret_bits(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// 2^exponent, for exponents of normal doubles.
+WARPCHECK_PORTABLE double power_of_two(int exponent) {
+  return reinterpret_bits<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
+// floor(log2 |value|); -1023 for zero and 1024 for infinity and NaN.
+WARPCHECK_PORTABLE int exponent_of(double value) {
+  return static_cast<int>(reinterpret_bits<std::uint64_t>(value) >> 52 & 0x7FF) - 1023;
+}
+
+WARPCHECK_PORTABLE bool is_nan(double value) { return value != value; }
+WARPCHECK_PORTABLE bool is_finite(double value) { return fabs(value) < infinity; }
+
+struct Format {
+  int precision;     // Significant bits, the hidden one included.
+  int min_exponent;  // Of the smallest normal number.
+  double largest;
+
+  WARPCHECK_PORTABLE double smallest_normal() const { return power_of_two(min_exponent); }
+  WARPCHECK_PORTABLE double smallest() const { return power_of_two(min_exponent - precision + 1); }
+  WARPCHECK_PORTABLE double unit_roundoff() const { return power_of_two(-precision); }
+};
+
+WARPCHECK_PORTABLE constexpr Format format_of(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::f16:
+      return {11, -14, 65504.0};
+    case Dtype::bf16:
+      return {8, -126, 0x1.FEp127};
+    case Dtype::e4m3:
+      return {4, -6, 448.0};
+    case Dtype::e5m2:
+      return {3, -14, 57344.0};
+    default:
+      return {24, -126, 0x1.FFFFFEp127};
+  }
+}
+
+// The nearest value of the format, ties to even. Overflow gives the largest value if `saturate`,
+// else infinity, which stands for NaN in e4m3.
+WARPCHECK_PORTABLE double round_to(double value, const Format& format, bool saturate) {
+  int exponent = exponent_of(value);
+  exponent = exponent < format.min_exponent ? format.min_exponent : exponent > 128 ? 128 : exponent;
+  // A double of this size has the format's spacing, so adding it does the rounding.
+  const double shifter = power_of_two(exponent + 53 - format.precision);
+#ifdef __CUDA_ARCH__
+  double magnitude = __dadd_rn(__dadd_rn(fabs(value), shifter), -shifter);
+#else
+  double magnitude = (fabs(value) + shifter) - shifter;
+#endif
+  if (magnitude > format.largest) magnitude = saturate ? format.largest : infinity;
+  return copysign(magnitude, value);
+}
+
+// The position of a value of the format among its values: 0 for both zeros, negative below them.
+// Infinity comes one after the largest.
+WARPCHECK_PORTABLE std::int64_t ordinal(double value, const Format& format) {
+  const bool infinite = fabs(value) > format.largest;
+  const double magnitude = infinite ? format.largest : fabs(value);
+  int exponent = exponent_of(magnitude);
+  if (exponent < format.min_exponent) exponent = format.min_exponent;
+  const std::int64_t position =
+      (static_cast<std::int64_t>(exponent - format.min_exponent) << (format.precision - 1)) +
+      static_cast<std::int32_t>(magnitude * power_of_two(format.precision - 1 - exponent)) +
+      (infinite ? 1 : 0);
+  return value < 0 ? -position : position;
+}
+
+// The number of steps between two values of the format, neither of them NaN.
+WARPCHECK_PORTABLE std::int64_t ulp_distance(double a, double b, const Format& format) {
+  const std::int64_t difference = ordinal(a, format) - ordinal(b, format);
+  return difference < 0 ? -difference : difference;
+}
+
+// The bits of the nearest value. Every NaN becomes the positive one with all bits set.
+WARPCHECK_PORTABLE std::uint32_t encode(double value, Dtype dtype, bool saturate) {
+  const std::uint32_t sign_bit = 1U << (8 * size_of(dtype) - 1);
+  if (is_nan(value)) return sign_bit - 1;
+  const Format format = format_of(dtype);
+  const auto magnitude =
+      static_cast<std::uint32_t>(ordinal(round_to(fabs(value), format, saturate), format));
+  return reinterpret_bits<std::int64_t>(value) < 0 ? magnitude | sign_bit : magnitude;
+}
+
+WARPCHECK_PORTABLE double decode(std::uint32_t bits, Dtype dtype) {
+  if (dtype == Dtype::f32) return reinterpret_bits<float>(bits);
+  if (dtype == Dtype::bf16) return reinterpret_bits<float>(bits << 16);
+  // The others go through a float with the same exponent and fraction fields, rescaled by the
+  // difference of the biases. The rescaling is done in double, where nothing is subnormal.
+  const std::uint32_t wide = dtype == Dtype::f16 ? bits : bits << 8;
+  const std::uint32_t magnitude = wide & 0x7FFF;
+  double value = 0;
+  if (dtype == Dtype::e4m3) {
+    value = magnitude == 0x7F00 ? not_a_number : reinterpret_bits<float>(magnitude << 12) * 0x1p120;
+  } else if (magnitude >= 0x7C00) {
+    value = magnitude == 0x7C00 ? infinity : not_a_number;
+  } else {
+    value = reinterpret_bits<float>(magnitude << 13) * 0x1p112;
+  }
+  return (wide & 0x8000) != 0 ? -value : value;
+}
+
+WARPCHECK_PORTABLE std::uint32_t load_bits(const void* data, std::int64_t index, Dtype dtype) {
+  if (dtype == Dtype::f32) return static_cast<const std::uint32_t*>(data)[index];
+  if (is_fp8(dtype)) return static_cast<const std::uint8_t*>(data)[index];
+  return static_cast<const std::uint16_t*>(data)[index];
+}
+
+WARPCHECK_PORTABLE void store_bits(void* data, std::int64_t index, Dtype dtype,
+                                   std::uint32_t bits) {
+  if (dtype == Dtype::f32) {
+    static_cast<std::uint32_t*>(data)[index] = bits;
+  } else if (is_fp8(dtype)) {
+    static_cast<std::uint8_t*>(data)[index] = static_cast<std::uint8_t>(bits);
+  } else {
+    static_cast<std::uint16_t*>(data)[index] = static_cast<std::uint16_t>(bits);
+  }
+}
+
+}  // namespace warpcheck

@@ -1,0 +1,217 @@
+// Makes a kernel a subject:
+//
+//   WARPCHECK_SUBJECT(my_rmsnorm, "rmsnorm_forward") {
+//     subject.domain.only("x", "f32").only("y", "f32").omit("rsigma");
+//     subject.launch = [](const warpcheck::Call& call) {
+//       kernel<<<call.dim("N"), 256, 0, call.stream()>>>(call.data<float>("x"), ...);
+//     };
+//   }
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#include <cuda_runtime.h>
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "core/call.hpp"
+#include "core/export.hpp"
+#include "warpcheck/domain.hpp"
+
+namespace warpcheck {
+
+class Call : public CaseView {
+ public:
+  using CaseView::CaseView;
+
+  // Null for a tensor that this case does not have. T is void or has the tensor's element size.
+  template <typename T = void>
+  T* data(std::string_view name) const {
+    if (!has(name)) return nullptr;
+    if constexpr (!std::is_void_v<T>) {
+      if (static_cast<int>(sizeof(T)) != size_of(dtype(name))) {
+        throw std::invalid_argument(std::string(name) + " is " + name_of(dtype(name)) +
+                                    " here, which the glue does not expect: narrow the domain");
+      }
+    }
+    return static_cast<T*>(tensor(name).data);
+  }
+
+  cudaStream_t stream() const { return static_cast<cudaStream_t>(raw().stream); }
+
+  template <typename T = void>
+  T* workspace() const {
+    return static_cast<T*>(raw().workspace);
+  }
+  std::size_t workspace_bytes() const { return raw().workspace_bytes; }
+
+  // Calls body(T{}) with the C++ type of a tensor that is f32, f16 or bf16.
+  template <typename Body>
+  void with_float_type(std::string_view name, const Body& body) const {
+    switch (dtype(name)) {
+      case Dtype::f32:
+        return body(float{});
+      case Dtype::f16:
+        return body(__half{});
+      case Dtype::bf16:
+        return body(__nv_bfloat16{});
+      default:
+        throw std::invalid_argument(std::string(name) + " is FP8 here: narrow the domain");
+    }
+  }
+
+  // The same for all five dtypes.
+  template <typename Body>
+  void with_type(std::string_view name, const Body& body) const {
+    if (dtype(name) == Dtype::e4m3) return body(__nv_fp8_e4m3{});
+    if (dtype(name) == Dtype::e5m2) return body(__nv_fp8_e5m2{});
+    with_float_type(name, body);
+  }
+};
+
+// Leaves the launch function, and makes the case unsupported. Nothing may have been launched.
+[[noreturn]] inline void decline(std::string reason) { throw detail::Declined{std::move(reason)}; }
+
+// Makes a CUDA error the case's finding.
+inline void require(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  throw std::runtime_error(std::string(cudaGetErrorName(status)) + ": " +
+                           cudaGetErrorString(status));
+}
+
+// A property that is not promised is not checked.
+struct Promises {
+  bool determinism = false;
+  bool stream_order = false;
+  bool graph_capture = false;
+};
+
+struct Subject {
+  DomainRules domain;
+  Contract contract{};
+  Promises promises;
+  // Why the subject cannot run on the target being compiled for (WARPCHECK_HOST is defined on one).
+  std::string unavailable;
+
+  // An exception, or an error left for cudaGetLastError, is a finding.
+  std::function<void(const Call&)> launch;
+
+  // The rest is optional. `accepts` and `adjust_contract` see no data and must not use CUDA.
+  std::function<bool(const Call&)> accepts;
+  std::function<void(const Call&, Contract&)> adjust_contract;
+  std::function<std::size_t(const Call&)> workspace;
+  std::function<void()> set_up;
+};
+
+#pragma GCC visibility push(hidden)
+namespace detail {
+
+// Gives a Subject the shape of the ABI.
+class ExportedSubject {
+ public:
+  ExportedSubject(std::string name, std::string operation, Subject subject)
+      : name_(std::move(name)), operation_(std::move(operation)), subject_(std::move(subject)) {
+    for (const DomainRules::Rule& rule : subject_.domain.rules()) {
+      rules_.push_back({rule.kind.c_str(), rule.name.c_str(), rule.value.c_str()});
+    }
+    const Promises& promises = subject_.promises;
+    abi_ = {
+        name_.c_str(),
+        operation_.c_str(),
+        subject_.unavailable.empty() ? nullptr : subject_.unavailable.c_str(),
+        rules_.data(),
+        static_cast<std::int32_t>(rules_.size()),
+        static_cast<std::uint32_t>((promises.determinism ? WARPCHECK_PROMISE_DETERMINISM : 0) |
+                                   (promises.stream_order ? WARPCHECK_PROMISE_STREAM_ORDER : 0) |
+                                   (promises.graph_capture ? WARPCHECK_PROMISE_GRAPH_CAPTURE : 0)),
+        &subject_,
+        subject_.set_up ? set_up : nullptr,
+        subject_.accepts ? accepts : nullptr,
+        contract,
+        subject_.workspace ? workspace : nullptr,
+        subject_.launch ? launch : nullptr};
+    exports().subjects.push_back(&abi_);
+  }
+  ExportedSubject(const ExportedSubject&) = delete;
+  ExportedSubject& operator=(const ExportedSubject&) = delete;
+
+ private:
+  static Subject& of(void* self) { return *static_cast<Subject*>(self); }
+
+  static WarpcheckStatus set_up(void* self, const WarpcheckCall* call) {
+    return guarded(*call, of(self).set_up);
+  }
+
+  // A predicate that throws accepts, so that the launch shows the mistake.
+  static bool accepts(void* self, const WarpcheckCall* call) {
+    bool accepted = true;
+    return guarded(*call, [&] { accepted = of(self).accepts(Call(*call)); }) !=
+               WARPCHECK_DECLINED &&
+           accepted;
+  }
+
+  static void contract(void* self, const WarpcheckCall* call, Contract* result) {
+    *result = of(self).contract;
+    if (of(self).adjust_contract) {
+      guarded(*call, [&] { of(self).adjust_contract(Call(*call), *result); });
+    }
+  }
+
+  static WarpcheckStatus workspace(void* self, const WarpcheckCall* call, std::uint64_t* bytes) {
+    return guarded(*call, [&] { *bytes = of(self).workspace(Call(*call)); });
+  }
+
+  static WarpcheckStatus launch(void* self, const WarpcheckCall* call) {
+#ifdef WARPCHECK_HOST
+    host::attach(static_cast<WarpcheckHostStream*>(call->stream));
+#endif
+    // Each plug-in has a CUDA runtime of its own, so only it can see its pending error.
+    cudaGetLastError();
+    return guarded(*call, [&] {
+      of(self).launch(Call(*call));
+      require(cudaGetLastError());
+    });
+  }
+
+  std::string name_;
+  std::string operation_;
+  Subject subject_;
+  std::vector<WarpcheckRule> rules_;
+  WarpcheckSubject abi_{};
+};
+
+inline std::deque<ExportedSubject>& exported_subjects() {
+  static std::deque<ExportedSubject> instance;
+  return instance;
+}
+
+}  // namespace detail
+
+// What WARPCHECK_SUBJECT does, for subjects made in a loop. Call it from a static initialiser.
+inline bool add_subject(std::string name, std::string operation,
+                        std::function<void(Subject&)> describe) {
+  return detail::on_export(
+      [name = std::move(name), operation = std::move(operation), describe = std::move(describe)] {
+        Subject subject;
+        describe(subject);
+        detail::exported_subjects().emplace_back(name, operation, std::move(subject));
+      });
+}
+#pragma GCC visibility pop
+
+}  // namespace warpcheck
+
+#define WARPCHECK_SUBJECT(name, operation)                                   \
+  static void warpcheck_describe_##name(::warpcheck::Subject& subject);      \
+  [[maybe_unused]] static const bool warpcheck_added_##name =                \
+      ::warpcheck::add_subject(#name, operation, warpcheck_describe_##name); \
+  static void warpcheck_describe_##name(::warpcheck::Subject& subject)
