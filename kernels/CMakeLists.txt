@@ -1,0 +1,16 @@
+# The production kernels, built from the same sources for the GPU and for the host target.
+set(sources
+  detail/fp8.cu
+  detail/row_plan.cpp
+  detail/sum_partials.cu
+  rmsnorm_backward.cu
+  rmsnorm_forward.cu)
+
+add_library(warpcheck_kernels STATIC ${sources})
+add_library(warpcheck::kernels ALIAS warpcheck_kernels)
+target_include_directories(warpcheck_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_features(warpcheck_kernels PUBLIC cxx_std_20)
+target_link_libraries(warpcheck_kernels PUBLIC CUDA::cudart_static)
+
+warpcheck_add_host_library(warpcheck_kernels_host SOURCES ${sources})
+target_include_directories(warpcheck_kernels_host PUBLIC ${PROJECT_SOURCE_DIR})

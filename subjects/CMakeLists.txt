@@ -1,0 +1,13 @@
+# The production kernels as a plug-in, for both targets.
+set(glue
+  rmsnorm.cpp)
+
+warpcheck_add_plugin(warpcheck_subjects
+  SOURCES ${glue}
+  CUDA_LIBRARIES warpcheck_kernels
+  HOST_LIBRARIES warpcheck_kernels_host)
+
+# Nearly all of a glue file's compile time goes to the headers, so they are compiled as one.
+set_source_files_properties(${glue} PROPERTIES UNITY_GROUP glue)
+set_target_properties(warpcheck_subjects warpcheck_subjects_host PROPERTIES
+  UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
