@@ -2,7 +2,12 @@
 set(sources
   detail/fp8.cu
   detail/row_plan.cpp
+  detail/space.cpp
   detail/sum_partials.cu
+  batchnorm.cu
+  cast.cu
+  difference_of_squares.cu
+  geglu.cu
   rmsnorm_backward.cu
   rmsnorm_forward.cu)
 

@@ -1,5 +1,9 @@
 # The production kernels as a plug-in, for both targets.
 set(glue
+  batchnorm.cpp
+  cast.cpp
+  difference_of_squares.cpp
+  geglu.cpp
   rmsnorm.cpp)
 
 warpcheck_add_plugin(warpcheck_subjects
