@@ -1,0 +1,96 @@
+# Builds CUDA sources for the host target, and plug-ins for both targets.
+include_guard(GLOBAL)
+
+# CMake before 3.25.2 does not know nvcc's flag for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+
+# Adds sources to a target that is built for the host.
+#
+# A source's language and options belong to its folder and not to a target, and nvcc builds the same
+# file. So each .cu is compiled through a C++ file, under host/ in the build folder, that includes it.
+function(_warpcheck_host_sources target)
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    if(source MATCHES "\\.cu$")
+      cmake_path(GET source FILENAME name)
+      string(MD5 hash "${source}")
+      string(SUBSTRING ${hash} 0 6 hash)
+      set(wrapper "${CMAKE_BINARY_DIR}/host/${target}/${hash}/${name}.cpp")
+      file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@source@\"\n" @ONLY)
+      set_source_files_properties("${wrapper}" PROPERTIES OBJECT_DEPENDS warpcheck_host_compile)
+      set(source "${wrapper}")
+    endif()
+    target_sources(${target} PRIVATE "${source}")
+  endforeach()
+
+  add_dependencies(${target} warpcheck_host_compile)
+  set(launcher "$<TARGET_FILE:warpcheck_host_compile>" ${CMAKE_CXX_COMPILER_LAUNCHER})
+  set_target_properties(${target} PROPERTIES
+    CXX_COMPILER_LAUNCHER "${launcher}"
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    POSITION_INDEPENDENT_CODE ON)
+  # The runtime handles the alignment checks itself, so nothing links a sanitizer. The warnings that
+  # are turned off fire on ordinary device code, which nvcc never shows to the host compiler.
+  target_compile_options(${target} PRIVATE
+    -fsanitize=alignment -fno-math-errno -Wno-sign-compare -Wno-implicit-fallthrough
+    "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-class-memaccess;-Wno-array-bounds>"
+    "$<$<CXX_COMPILER_ID:Clang>:-Qunused-arguments;-Wno-pass-failed>")
+endfunction()
+
+# warpcheck_add_host_library(<target> SOURCES <file>... [LIBRARIES <item>...] [OPTIONS <flag>...])
+#
+# A static library of CUDA sources built for the host. What links it gets the shim and the runtime.
+function(warpcheck_add_host_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;OPTIONS")
+  add_library(${target} STATIC)
+  _warpcheck_host_sources(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PUBLIC warpcheck_host_runtime ${arg_LIBRARIES})
+  target_compile_options(${target} PRIVATE ${arg_OPTIONS})
+endfunction()
+
+# What the two modules of a plug-in share. Further arguments are flags to name in WARPCHECK_BUILD.
+function(_warpcheck_plugin_module target file language)
+  add_library(${target} MODULE)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file})
+  target_link_libraries(${target} PRIVATE warpcheck_headers)
+  set(exports "${CMAKE_BINARY_DIR}/warpcheck_plugin.map")
+  file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: warpcheck_plugin; local: *; };\n")
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${exports}" "LINKER:--no-undefined")
+
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  string(JOIN " " build ${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}
+    ${CMAKE_${language}_FLAGS} ${CMAKE_${language}_FLAGS_${type}} ${ARGN})
+  if(language STREQUAL CUDA)
+    string(JOIN " " build "${build}" "for" ${CMAKE_CUDA_ARCHITECTURES})
+  endif()
+  # nvcc splits a definition at its commas.
+  string(REGEX REPLACE "[\",\\]" " " build "${build}")
+  target_compile_definitions(${target} PRIVATE "WARPCHECK_BUILD=\"${build}\"")
+endfunction()
+
+# warpcheck_add_plugin(<name> SOURCES <file>... [CUDA_SOURCES <file>...]
+#                      [CUDA_LIBRARIES <item>...] [HOST_LIBRARIES <item>...]
+#                      [CUDA_OPTIONS <flag>...] [HOST_OPTIONS <flag>...])
+#
+# The targets <name> and <name>_host, which are lib<name>.so and lib<name>.host.so. CUDA_SOURCES are
+# left out of the second. Properties of a .cu source, such as COMPILE_OPTIONS, reach nvcc only.
+function(warpcheck_add_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" ""
+    "SOURCES;CUDA_SOURCES;CUDA_LIBRARIES;HOST_LIBRARIES;CUDA_OPTIONS;HOST_OPTIONS")
+
+  _warpcheck_plugin_module(${name} ${name} CUDA ${arg_CUDA_OPTIONS})
+  target_sources(${name} PRIVATE ${arg_SOURCES} ${arg_CUDA_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_CUDA_LIBRARIES} CUDA::cudart_static)
+  target_compile_options(${name} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;${arg_CUDA_OPTIONS}>")
+  set_target_properties(${name} PROPERTIES
+    CUDA_RUNTIME_LIBRARY Static CUDA_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+
+  _warpcheck_plugin_module(${name}_host ${name}.host CXX ${arg_HOST_OPTIONS})
+  _warpcheck_host_sources(${name}_host ${arg_SOURCES})
+  target_link_libraries(${name}_host PRIVATE ${arg_HOST_LIBRARIES} warpcheck_host_runtime)
+  target_compile_options(${name}_host PRIVATE ${arg_HOST_OPTIONS})
+endfunction()

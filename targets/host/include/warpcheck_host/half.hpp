@@ -1,0 +1,115 @@
+// The functions of half and bfloat16, and of their pairs, that the toolkit has only for device
+// code.
+//
+// Each is computed in double and rounded once.
+#pragma once
+
+#include "warpcheck_host/math.hpp"
+
+namespace warpcheck::host {
+
+// Each format's header gives it `round`, from double to nearest even.
+template <typename T>
+struct HalfFormat {};
+
+template <typename T>
+concept Half = requires {
+  HalfFormat<T>::round(0.0);
+};
+
+template <typename T>
+concept HalfPair = Half<decltype(T::x)>;
+
+template <Half T>
+double widen(T value) {
+  return static_cast<float>(value);
+}
+
+// The product is exact. The sum is rounded to odd, so that rounding it again rounds only once.
+template <Half T>
+T fused_multiply_add(T a, T b, T c) {
+  const double product = widen(a) * widen(b);
+  const double addend = widen(c);
+  double sum = product + addend;
+  const double share = sum - product;
+  const double error = (product - (sum - share)) + (addend - share);
+  if (isfinite(sum) && error != 0 && __double_as_longlong(sum) % 2 == 0) {
+    sum = nextafter(sum, error * HUGE_VAL);
+  }
+  return HalfFormat<T>::round(sum);
+}
+
+}  // namespace warpcheck::host
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define WARPCHECK_HOST_HALF_FUNCTION(name, result)        \
+  template <warpcheck::host::Half T>                      \
+  T h##name(T value) {                                    \
+    const double x = warpcheck::host::widen(value);       \
+    return warpcheck::host::HalfFormat<T>::round(result); \
+  }                                                       \
+  template <warpcheck::host::HalfPair T>                  \
+  T h2##name(T pair) {                                    \
+    return {h##name(pair.x), h##name(pair.y)};            \
+  }
+WARPCHECK_HOST_HALF_FUNCTION(ceil, ceil(x))
+WARPCHECK_HOST_HALF_FUNCTION(floor, floor(x))
+WARPCHECK_HOST_HALF_FUNCTION(rint, rint(x))
+WARPCHECK_HOST_HALF_FUNCTION(trunc, trunc(x))
+WARPCHECK_HOST_HALF_FUNCTION(rcp, 1 / x)
+WARPCHECK_HOST_HALF_FUNCTION(sqrt, sqrt(x))
+WARPCHECK_HOST_HALF_FUNCTION(rsqrt, rsqrt(x))
+WARPCHECK_HOST_HALF_FUNCTION(exp, exp(x))
+WARPCHECK_HOST_HALF_FUNCTION(exp2, exp2(x))
+WARPCHECK_HOST_HALF_FUNCTION(exp10, exp10(x))
+WARPCHECK_HOST_HALF_FUNCTION(log, log(x))
+WARPCHECK_HOST_HALF_FUNCTION(log2, log2(x))
+WARPCHECK_HOST_HALF_FUNCTION(log10, log10(x))
+WARPCHECK_HOST_HALF_FUNCTION(sin, sin(x))
+WARPCHECK_HOST_HALF_FUNCTION(cos, cos(x))
+WARPCHECK_HOST_HALF_FUNCTION(tanh, tanh(x))
+WARPCHECK_HOST_HALF_FUNCTION(tanh_approx, tanh(x))
+#undef WARPCHECK_HOST_HALF_FUNCTION
+
+#define WARPCHECK_HOST_HALF_FMA(suffix, result)                            \
+  template <warpcheck::host::Half T>                                       \
+  T __hfma##suffix(T a, T b, T c) {                                        \
+    const T x = warpcheck::host::fused_multiply_add(a, b, c);              \
+    return result;                                                         \
+  }                                                                        \
+  template <warpcheck::host::HalfPair T>                                   \
+  T __hfma2##suffix(T a, T b, T c) {                                       \
+    return {__hfma##suffix(a.x, b.x, c.x), __hfma##suffix(a.y, b.y, c.y)}; \
+  }
+WARPCHECK_HOST_HALF_FMA(, x)
+WARPCHECK_HOST_HALF_FMA(_sat, T(__saturatef(static_cast<float>(x))))
+WARPCHECK_HOST_HALF_FMA(_relu, __hmax_nan(x, T(0.0F)))
+#undef WARPCHECK_HOST_HALF_FMA
+
+// a * b + c, each pair being a complex number.
+template <warpcheck::host::HalfPair T>
+T __hcmadd(T a, T b, T c) {
+  return {__hfma(__hneg(a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))};
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+// clang-format off
+#define WARPCHECK_HOST_FOR_EACH_INTEGER(define, ...)         \
+  define(short, short, __VA_ARGS__) \
+  define(ushort, unsigned short, __VA_ARGS__) \
+  define(int, int, __VA_ARGS__) \
+  define(uint, unsigned, __VA_ARGS__) \
+  define(ll, long long, __VA_ARGS__) \
+  define(ull, unsigned long long, __VA_ARGS__)
+// clang-format on
+
+#define WARPCHECK_HOST_HALF_TO_INTEGER(name, Integer, T, prefix, mode)     \
+  inline Integer prefix##name##_##mode(T value) {                          \
+    using namespace warpcheck::host;                                       \
+    return to_integer<Integer>(static_cast<float>(value), Rounding::mode); \
+  }
+// The toolkit has the ones that round toward zero.
+#define WARPCHECK_HOST_HALF_TO_INTEGERS(T, prefix)                               \
+  WARPCHECK_HOST_FOR_EACH_INTEGER(WARPCHECK_HOST_HALF_TO_INTEGER, T, prefix, rn) \
+  WARPCHECK_HOST_FOR_EACH_INTEGER(WARPCHECK_HOST_HALF_TO_INTEGER, T, prefix, rd) \
+  WARPCHECK_HOST_FOR_EACH_INTEGER(WARPCHECK_HOST_HALF_TO_INTEGER, T, prefix, ru)

@@ -1,0 +1,100 @@
+// A CUDA thread: its coordinates, block barriers, and the ways in which it gives up the processor.
+//
+// All CUDA threads share one OS thread. They change over only inside the calls that return a
+// Switch.
+#pragma once
+
+#include <boost/context/detail/fcontext.hpp>
+#include <warpcheck_host/api.hpp>
+
+// A return that follows a switch of stacks is mispredicted, so switches are inlined into kernels.
+#define WARPCHECK_HOST_INLINE __attribute__((always_inline)) inline
+
+#pragma GCC visibility push(hidden)
+namespace warpcheck::host {
+
+extern uint3 threadIdx;
+extern uint3 blockIdx;
+extern dim3 blockDim;
+extern dim3 gridDim;
+
+// Where a thread waits, for the report of a deadlock.
+struct Site {
+  const char* file;
+  int line;
+
+  static Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
+};
+
+// The fiber to run next, or null to go on, and where the running one is to be kept meanwhile.
+struct Switch {
+  void* to;
+  void** keep;
+};
+
+WARPCHECK_HOST_INLINE void follow(Switch change) {
+  if (change.to == nullptr) return;
+  const auto back = boost::context::detail::jump_fcontext(change.to, change.keep);
+  *static_cast<void**>(back.data) = back.fctx;
+}
+
+// How many threads voted at the barrier that was passed last.
+extern int barrier_votes;
+
+Switch arrive_at_barrier(bool vote, Site site);
+
+// Says that the thread may be waiting for another one. If that goes on, the others get a turn.
+Switch poll();
+
+// Counts its own calls, so that a kernel that waits for time to pass does end.
+long long read_clock();
+
+[[noreturn]] void trap(Site site);
+
+}  // namespace warpcheck::host
+#pragma GCC visibility pop
+
+using warpcheck::host::blockDim;   // NOLINT(misc-unused-using-decls)
+using warpcheck::host::blockIdx;   // NOLINT(misc-unused-using-decls)
+using warpcheck::host::gridDim;    // NOLINT(misc-unused-using-decls)
+using warpcheck::host::threadIdx;  // NOLINT(misc-unused-using-decls)
+inline constexpr int warpSize = 32;
+
+#define WARPCHECK_HOST_SITE ::warpcheck::host::Site site = ::warpcheck::host::Site::here()
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+WARPCHECK_HOST_INLINE int __syncthreads_count(int predicate, WARPCHECK_HOST_SITE) {
+  follow(arrive_at_barrier(predicate != 0, site));
+  return warpcheck::host::barrier_votes;
+}
+WARPCHECK_HOST_INLINE void __syncthreads(WARPCHECK_HOST_SITE) { __syncthreads_count(0, site); }
+WARPCHECK_HOST_INLINE int __syncthreads_or(int predicate, WARPCHECK_HOST_SITE) {
+  return __syncthreads_count(predicate, site) != 0;
+}
+WARPCHECK_HOST_INLINE int __syncthreads_and(int predicate, WARPCHECK_HOST_SITE) {
+  return __syncthreads_count(predicate == 0, site) == 0;
+}
+
+inline void __threadfence() { follow(warpcheck::host::poll()); }
+inline void __threadfence_block() { __threadfence(); }
+inline void __threadfence_system() { __threadfence(); }
+inline void __nanosleep(unsigned /*nanoseconds*/) { follow(warpcheck::host::poll()); }
+
+inline long long clock64() {
+  follow(warpcheck::host::poll());
+  return warpcheck::host::read_clock();
+}
+
+[[noreturn]] inline void __trap(WARPCHECK_HOST_SITE) { trap(site); }
+[[noreturn]] inline void __brkpt(WARPCHECK_HOST_SITE) { trap(site); }
+
+// Kernels never overlap here, so a dependent launch has nothing to wait for.
+inline void cudaGridDependencySynchronize() {}
+inline void cudaTriggerProgrammaticLaunchCompletion() {}
+
+#ifndef __clang__
+inline void __builtin_assume(bool /*condition*/) {}
+#endif
+// NOLINTEND(bugprone-reserved-identifier)

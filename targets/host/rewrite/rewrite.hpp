@@ -1,0 +1,25 @@
+// Turns CUDA's own syntax into C++ that calls the shim, and keeps every line number.
+//
+// What is malformed is left as it is, for the compiler to report.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "targets/host/rewrite/source.hpp"
+
+namespace warpcheck::host {
+
+// kernel<<<...>>>(...), for warpcheck_host/launch.hpp.
+void rewrite_launches(Source& source);
+// Declarations with __shared__, for warpcheck_host/shared.hpp.
+void rewrite_shared(Source& source);
+
+inline std::string rewrite(std::string_view text) {
+  Source source(text);
+  rewrite_launches(source);
+  rewrite_shared(source);
+  return source.edited();
+}
+
+}  // namespace warpcheck::host

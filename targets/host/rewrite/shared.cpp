@@ -1,0 +1,139 @@
+#include <vector>
+
+#include "targets/host/rewrite/rewrite.hpp"
+
+namespace warpcheck::host {
+namespace {
+
+struct Scope {
+  bool is_namespace;
+  // An extern declaration may be repeated, but the reference that replaces it may not.
+  std::vector<std::string_view> dynamic_names;
+
+  bool declare(std::string_view name) {
+    for (const std::string_view earlier : dynamic_names) {
+      if (earlier == name) return false;
+    }
+    dynamic_names.push_back(name);
+    return true;
+  }
+};
+
+struct Declarator {
+  int name;
+  int last;
+};
+
+// Tokens [begin, end), without the semicolon.
+struct Declaration {
+  int begin;
+  int end;
+  std::vector<Declarator> declarators;
+};
+
+int statement_begin(const Source& source, int at) {
+  for (; source.kind(at - 1) != TokenKind::boundary; --at) {
+    const std::string_view before = source[at - 1];
+    if (before == ";" || before == "{" || before == "}" || before == ":") break;
+  }
+  return at;
+}
+
+bool opens_namespace(const Source& source, int brace) {
+  if (source[brace - 2] == "extern" && source.kind(brace - 1) == TokenKind::literal) return true;
+  const int begin = statement_begin(source, brace);
+  return source[begin] == "namespace" || source[begin + 1] == "namespace";
+}
+
+// Shared variables have no initialisers, so a declarator's name is its last word outside brackets.
+Declaration read_declaration(const Source& source, int keyword) {
+  Declaration declaration{statement_begin(source, keyword), keyword + 1, {}};
+  int name = -1;
+  int template_depth = 0;
+  for (int& at = declaration.end;; ++at) {
+    const bool ends = source[at] == ";" || source.kind(at) == TokenKind::boundary;
+    if (ends || (source[at] == "," && template_depth == 0)) {
+      if (name >= 0) declaration.declarators.push_back({name, at - 1});
+      if (ends) return declaration;
+    } else if (source.opens(at) && source[at + 1] != "*") {
+      if (source[at] == "{") name = -1;
+      at = source.partner(at);
+      if (source.kind(at) == TokenKind::boundary) return {declaration.begin, at, {}};
+    } else if (source[at] == "<" || source[at] == ">") {
+      template_depth += source[at] == "<" ? 1 : -1;
+    } else if (source.kind(at) == TokenKind::word && source[at + 1] != "(") {
+      name = at;
+    }
+  }
+}
+
+// Leaves `static` as the only storage class, and returns whether there was an `extern`.
+bool make_static(Source& source, const Declaration& declaration, int keyword) {
+  bool is_extern = false;
+  std::string alignment;
+  for (int at = declaration.begin; at < declaration.end; ++at) {
+    if (source[at] == "extern" || source[at] == "static") {
+      is_extern = is_extern || source[at] == "extern";
+      source.replace(at, "");
+    } else if (source[at] == "alignas" && source[at + 1] == "(") {
+      // nvcc takes alignas among the specifiers; standard C++ wants it first.
+      const int end = source.partner(at + 1) + 1;
+      alignment += source.spell(at, end) + " ";
+      source.erase(at, end);
+    } else if (source.opens(at)) {
+      at = source.partner(at);
+    }
+  }
+  source.replace(keyword, "static __attribute__((unused))");
+  source.prepend(declaration.begin, alignment);
+  return is_extern;
+}
+
+void bind_to_dynamic_memory(Source& source, const Declaration& declaration, Scope& scope) {
+  for (const auto [name, last] : declaration.declarators) {
+    std::string spelling(source[name]);
+    if (!scope.declare(source[name])) spelling += "_repeated_" + std::to_string(name);
+    source.replace(name, "(&" + spelling + ")");
+    source.append(last, " = ::warpcheck::host::DynamicShared()");
+  }
+}
+
+void poison(Source& source, const Declaration& declaration, const Scope& scope) {
+  std::string added;
+  for (const Declarator& declarator : declaration.declarators) {
+    const std::string name(source[declarator.name]);
+    added += "; static ::warpcheck::host::";
+    added += scope.is_namespace ? "GlobalShared" : "LocalShared";
+    const std::string tracker = " warpcheck_shared_" + std::to_string(declarator.name);
+    added += tracker;
+    if (!scope.is_namespace) added.append(";").append(tracker).append(".reach");
+    added.append("(").append(name).append(")");
+  }
+  source.append(declaration.end - 1, added);
+}
+
+}  // namespace
+
+void rewrite_shared(Source& source) {
+  std::vector<Scope> scopes{{true, {}}};
+  bool in_macro = false;
+  for (int at = 0; at < source.size(); ++at) {
+    // A macro body counts as a function's.
+    const bool is_boundary = source.kind(at) == TokenKind::boundary;
+    if (is_boundary) in_macro = !in_macro;
+    if (is_boundary ? in_macro : source[at] == "{") {
+      scopes.push_back({!is_boundary && opens_namespace(source, at), {}});
+    } else if ((is_boundary || source[at] == "}") && scopes.size() > 1) {
+      scopes.pop_back();
+    } else if (source[at] == "__shared__") {
+      const Declaration declaration = read_declaration(source, at);
+      if (make_static(source, declaration, at)) {
+        bind_to_dynamic_memory(source, declaration, scopes.back());
+      } else {
+        poison(source, declaration, scopes.back());
+      }
+    }
+  }
+}
+
+}  // namespace warpcheck::host
