@@ -34,7 +34,12 @@ cudaError_t cast(const Cast& arguments, cudaStream_t stream) {
   const Space space({arguments.size}, {operand(arguments.x), operand(arguments.y)});
   const Value value{arguments.x_scale_inv};
   with_any_type(arguments.x.type, [&](auto zero) {
-    launch_elementwise<decltype(zero), Value::inputs>(value, space, scaling, stream);
+    using T = decltype(zero);
+    // Eight floats would be two stores that each fill half of every 32-byte sector.
+    if (arguments.y.type == Type::f32) {
+      return launch_elementwise<T, Value::inputs, wide<float>>(value, space, scaling, stream);
+    }
+    launch_elementwise<T, Value::inputs>(value, space, scaling, stream);
   });
   return cudaGetLastError();
 }

@@ -18,15 +18,11 @@ __global__ void __launch_bounds__(max_threads)
   constexpr int size = RowWalker<Width>::size;
   const RowWalker<Width> walker(plan, static_cast<const T*>(arguments.x.data),
                                 arguments.x.row_stride);
-  // Where a row takes few registers, the next is on its way while this one is reduced.
-  constexpr bool prefetches = Width == 8;
-  RowPart<T, Width> x;
-  if (prefetches) x = walker.template load<T>(arguments.x, walker.team());
   const auto gamma = walker.template gather<T>(arguments.gamma);
   Scaler scaler;
 
   for (std::int64_t row = walker.team(); walker.block_continues(row); row += plan.teams) {
-    if (!prefetches) x = walker.template load<T>(arguments.x, row);
+    const auto x = walker.template load<T>(arguments.x, row);
     float values[size];
     float squares = 0;
 #pragma unroll
@@ -34,7 +30,6 @@ __global__ void __launch_bounds__(max_threads)
       values[i] = x[i];
       squares += values[i] * values[i];
     }
-    if (prefetches) x = walker.template load<T>(arguments.x, row + plan.teams);
     if (!row_sum.complete(plan, walker, row, squares)) continue;
 
     const float rsigma = rsqrtf(squares / static_cast<float>(plan.columns) + arguments.eps);

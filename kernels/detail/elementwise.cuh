@@ -120,14 +120,14 @@ void launch_columns(const Formula& formula, const Space& space, ColumnRange rang
   kernel<<<tiling.blocks, tiling.threads, 0, stream>>>(formula, part, tiling, scaling);
 }
 
-// Enqueues `formula` over `space`, whose inputs are of type T: in wide packs where the layout
+// Enqueues `formula` over `space`, whose inputs are of type T: in packs of `Width` where the layout
 // allows, and an element at a time elsewhere. `scaling` comes from begin_output.
-template <typename T, int Streamed, typename Formula>
+template <typename T, int Streamed, int Width = wide<T>, typename Formula>
 void launch_elementwise(const Formula& formula, const Space& space, const Fp8Scaling& scaling,
                         cudaStream_t stream) {
-  const ColumnRange packed = packed_columns(space, wide<T>, Streamed, Formula::inputs);
+  const ColumnRange packed = packed_columns(space, Width, Streamed, Formula::inputs);
   launch_columns<T, 1, Streamed>(formula, space, {0, packed.begin}, scaling, stream);
-  launch_columns<T, wide<T>, Streamed>(formula, space, packed, scaling, stream);
+  launch_columns<T, Width, Streamed>(formula, space, packed, scaling, stream);
   launch_columns<T, 1, Streamed>(formula, space, {packed.end, space.extents[0]}, scaling, stream);
 }
 

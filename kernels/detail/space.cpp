@@ -14,7 +14,7 @@ constexpr std::int64_t shortest_useful_row = 8;
 // Ragged ends cost a launch each, which packs repay only on rows of some length.
 constexpr std::int64_t shortest_ragged_row = 256;
 // Several waves, so that the last, partial one matters little.
-constexpr int blocks_per_multiprocessor = 32;
+constexpr int blocks_per_multiprocessor = 64;
 
 std::span<Operand> operands_of(Space& space) {
   return std::span(space.operands).first(space.operand_count);

@@ -10,7 +10,7 @@ namespace warpcheck::kernels::detail {
 namespace {
 
 constexpr int max_threads = 1024;
-constexpr int terms_per_thread = 8;
+constexpr int terms_per_thread = 16;
 constexpr int blocks_per_multiprocessor = 8;
 
 // threadIdx.x picks the sum, and blockDim.y threads, a power of two, share its terms.
@@ -49,8 +49,7 @@ __global__ void __launch_bounds__(max_threads)
 
 void sum_partials(const float* partials, std::int64_t terms, std::int64_t count, Vector sums,
                   cudaStream_t stream) {
-  const int sharers = power_of_two_for(divide_up(terms, terms_per_thread),
-                                       max_threads / power_of_two_for(count, warp_size));
+  const int sharers = power_of_two_for(divide_up(terms, terms_per_thread), max_threads);
   const int sums_per_block = power_of_two_for(count, max_threads / sharers);
   const dim3 threads(sums_per_block, sharers);
   const auto blocks = static_cast<unsigned>(std::min<std::int64_t>(

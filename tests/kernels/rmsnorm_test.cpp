@@ -26,7 +26,7 @@ void PrintTo(const Problem& problem, std::ostream* out) { *out << problem.name; 
 
 constexpr Problem problems[] = {
     {"no_rows", 0, 5},
-    {"one_column", 3000, 1},
+    {"one_column", 20000, 1},
     {"short_rows", 37, 24},
     {"aligned", 9, 1024},
     {"prime_width", 150, 409},
