@@ -1,6 +1,6 @@
 # The host target's CUDA: a rewriter, a shim of headers and a runtime. cmake/Plugin.cmake uses them.
 add_library(warpcheck_host_rewrite STATIC
-  rewrite/launches.cpp rewrite/shared.cpp rewrite/source.cpp)
+  rewrite/launches.cpp rewrite/ptx.cpp rewrite/shared.cpp rewrite/source.cpp)
 target_include_directories(warpcheck_host_rewrite PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_executable(warpcheck_host_compile rewrite/main.cpp)

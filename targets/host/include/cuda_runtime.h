@@ -10,6 +10,7 @@
 #include "warpcheck_host/launch.hpp"
 #include "warpcheck_host/loads.hpp"
 #include "warpcheck_host/math.hpp"
+#include "warpcheck_host/ptx.hpp"
 #include "warpcheck_host/shared.hpp"
 #include "warpcheck_host/symbols.hpp"
 #include "warpcheck_host/thread.hpp"

@@ -14,11 +14,14 @@ namespace warpcheck::host {
 void rewrite_launches(Source& source);
 // Declarations with __shared__, for warpcheck_host/shared.hpp.
 void rewrite_shared(Source& source);
+// Inline PTX, for warpcheck_host/ptx.hpp.
+void rewrite_ptx(Source& source);
 
 inline std::string rewrite(std::string_view text) {
   Source source(text);
   rewrite_launches(source);
   rewrite_shared(source);
+  rewrite_ptx(source);
   return source.edited();
 }
 

@@ -101,7 +101,7 @@ std::string describe_wait(const Warp& warp, int index) {
 
 bool complete_collective(Warp& warp, const Lane& lane) {
   const unsigned partners = lane.mask & warp.live;
-  if ((partners & ~warp.in_collective) != 0) return false;
+  if (lane.kind == Collective::active_mask || (partners & ~warp.in_collective) != 0) return false;
   unsigned differences = 0;
   for_each_lane(partners, [&](int i) {
     differences |= (warp.lanes[i].mask ^ lane.mask) | unsigned{warp.lanes[i].kind != lane.kind};
@@ -116,11 +116,9 @@ bool settle(Warp& warp) {
   const Lane* earliest = nullptr;
   for (unsigned rest = warp.in_collective; rest != 0; rest &= rest - 1) {
     const Lane& lane = warp.lanes[__builtin_ctz(rest)];
-    if (lane.kind != Collective::active_mask) {
-      if (complete_collective(warp, lane)) return true;
-    } else if (earliest == nullptr || lane.site.line < earliest->site.line) {
-      earliest = &lane;
-    }
+    if (complete_collective(warp, lane)) return true;
+    if (lane.kind != Collective::active_mask) continue;
+    if (earliest == nullptr || lane.site.line < earliest->site.line) earliest = &lane;
   }
   if (earliest == nullptr) return false;
   const unsigned converged = lanes_where(warp, warp.in_collective, [&](const Lane& lane) {

@@ -1,0 +1,70 @@
+// What the rewriter turns inline PTX into: one function for each instruction that the host can run.
+#pragma once
+
+#include "warpcheck_host/math.hpp"
+#include "warpcheck_host/warp.hpp"
+
+namespace warpcheck::host::ptx {
+
+// An error only where code is generated, so that a header may hold PTX which no kernel uses.
+[[noreturn,
+  gnu::error("this inline PTX cannot be built for the host target, which takes only single "
+             "shuffles and approximate maths: put it under #ifndef WARPCHECK_HOST")]] void
+unsupported(size_t operands);
+
+template <bool flush>
+float flushed(float x) {
+  return flush && fabsf(x) < std::numeric_limits<float>::min() ? copysignf(0, x) : x;
+}
+
+#define WARPCHECK_HOST_APPROXIMATE(name, result) \
+  template <bool flush>                          \
+  float name(float input) {                      \
+    const float x = flushed<flush>(input);       \
+    return flushed<flush>(result);               \
+  }
+WARPCHECK_HOST_APPROXIMATE(ex2, exp2f(x))
+WARPCHECK_HOST_APPROXIMATE(lg2, log2f(x))
+WARPCHECK_HOST_APPROXIMATE(sin, sinf(x))
+WARPCHECK_HOST_APPROXIMATE(cos, cosf(x))
+WARPCHECK_HOST_APPROXIMATE(tanh, tanhf(x))
+WARPCHECK_HOST_APPROXIMATE(rcp, 1 / x)
+WARPCHECK_HOST_APPROXIMATE(sqrt, sqrtf(x))
+WARPCHECK_HOST_APPROXIMATE(rsqrt, rsqrtf(x))
+#undef WARPCHECK_HOST_APPROXIMATE
+
+template <bool flush>
+float div(float a, float b) {
+  return flushed<flush>(__fdividef(flushed<flush>(a), flushed<flush>(b)));
+}
+
+inline unsigned mov(unsigned value) { return value; }
+
+// A shuffle's third operand: bits 8-12 say which bits of a lane's index name its segment, and bits
+// 0-4 give the other bits of the furthest lane that may be read.
+struct Segment {
+  int fixed_bits;
+  int first;
+  int limit;
+
+  explicit Segment(int operand)
+      : fixed_bits(operand >> 8 & 31),
+        first(static_cast<int>(lane_index) & fixed_bits),
+        limit(first | (operand & 31 & ~fixed_bits)) {}
+};
+
+#define WARPCHECK_HOST_SHUFFLE(mode, source_lane, in_range)                                        \
+  template <typename T>                                                                            \
+  WARPCHECK_HOST_INLINE T shfl_##mode(T value, int b, int c, unsigned mask, WARPCHECK_HOST_SITE) { \
+    const Segment segment(c);                                                                      \
+    const int lane = static_cast<int>(lane_index);                                                 \
+    const int source = source_lane;                                                                \
+    return shuffle(mask, value, (in_range) ? source : lane, site);                                 \
+  }
+WARPCHECK_HOST_SHUFFLE(up, lane - (b & 31), source >= segment.limit)
+WARPCHECK_HOST_SHUFFLE(down, lane + (b & 31), source <= segment.limit)
+WARPCHECK_HOST_SHUFFLE(bfly, lane ^ (b & 31), source <= segment.limit)
+WARPCHECK_HOST_SHUFFLE(idx, segment.first | (b & 31 & ~segment.fixed_bits), source <= segment.limit)
+#undef WARPCHECK_HOST_SHUFFLE
+
+}  // namespace warpcheck::host::ptx

@@ -1,0 +1,8 @@
+// Must not build for the host. The tests expect these line numbers.
+#ifdef USE_CUBLAS
+#include <cublas_v2.h>
+#endif
+
+__global__ void wait_for_copies() {
+  asm volatile("cp.async.wait_all;");  // Not one of the translated instructions.
+}
