@@ -8,6 +8,8 @@ set(sources
   cast.cu
   difference_of_squares.cu
   geglu.cu
+  gemm/epilogue.cu
+  gemm/tiled.cu
   rmsnorm_backward.cu
   rmsnorm_forward.cu)
 
@@ -19,3 +21,5 @@ target_link_libraries(warpcheck_kernels PUBLIC CUDA::cudart_static)
 
 warpcheck_add_host_library(warpcheck_kernels_host SOURCES ${sources})
 target_include_directories(warpcheck_kernels_host PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_subdirectory(gemm)

@@ -1,0 +1,36 @@
+// The calls that cuBLASLt accepts and then gets wrong. docs/gemm.md has the measurements.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/gemm/problem.hpp"
+
+namespace warpcheck::kernels::gemm_detail {
+
+// Whether a sum of k products that is split this many ways may lose its last k % splits.
+//
+// Algorithm 66 gives each split k / splits products, rounded down and then up to whole slabs. The
+// second rounding makes room for the remainder, unless the quotient is whole slabs already. Slabs
+// are 64 deep for 16-bit inputs and 128 for FP8. Another split count costs next to nothing, so the
+// rule is not narrowed to one algorithm, type or version.
+constexpr bool may_drop_tail(std::int64_t k, int splits) {
+  constexpr std::int64_t slab_depth = 64;
+  return splits > 1 && k % splits != 0 && k / splits % slab_depth == 0;
+}
+
+// Whether an algorithm could round the sum to d's type before the epilogue is done with it.
+constexpr bool could_round_twice(const GemmProblem& problem) {
+  return problem.d.type != Type::f32 &&
+         (problem.bias_axis != BiasAxis::none || problem.gelu || problem.accumulate);
+}
+
+// Whether `rounds_once` describes this version of the library on this compute capability.
+constexpr bool rounding_is_known(std::size_t version, int capability) {
+  return version / 100 == 1301 && capability == 90;
+}
+
+// For a problem that could round twice, whether this algorithm was seen not to.
+bool rounds_once(const GemmProblem& problem, int algorithm_id, int splits);
+
+}  // namespace warpcheck::kernels::gemm_detail

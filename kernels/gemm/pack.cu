@@ -1,0 +1,69 @@
+#include "kernels/gemm/pack.hpp"
+
+#include "kernels/detail/arithmetic.hpp"
+
+namespace warpcheck::kernels::gemm_detail {
+namespace {
+
+constexpr unsigned block_size = 256;
+
+template <typename Bits>
+struct alignas(pack_alignment) Chunk {
+  static constexpr int size = pack_alignment / sizeof(Bits);
+  Bits elements[size];
+};
+
+struct Packing {
+  ConstMatrix source;
+  std::int64_t rows;
+  std::int64_t columns;
+  unsigned packed_rows;
+  unsigned chunks_per_row;
+  // Neighbouring chunks of a row that neighbouring threads take before they move to the next row.
+  unsigned run;
+};
+
+// A thread gathers one chunk, element by element, and stores it whole.
+template <typename Bits>
+__global__ void __launch_bounds__(block_size) pack_kernel(const Packing packing, void* packed) {
+  const unsigned thread = blockIdx.x * block_size + threadIdx.x;
+  const unsigned runs = thread / packing.run;
+  const unsigned row = runs % packing.packed_rows;
+  const unsigned chunk = runs / packing.packed_rows * packing.run + thread % packing.run;
+  if (chunk >= packing.chunks_per_row) return;
+
+  const std::int64_t first_column = std::int64_t{chunk} * Chunk<Bits>::size;
+  const std::int64_t left = row < packing.rows ? packing.columns - first_column : 0;
+  const ConstMatrix& source = packing.source;
+  const Bits* first = static_cast<const Bits*>(source.data) + row * source.row_stride +
+                      first_column * source.column_stride;
+  Chunk<Bits> gathered;
+#pragma unroll
+  for (int i = 0; i < Chunk<Bits>::size; ++i) {
+    gathered.elements[i] = i < left ? first[i * source.column_stride] : Bits{0};
+  }
+  static_cast<Chunk<Bits>*>(packed)[row * packing.chunks_per_row + chunk] = gathered;
+}
+
+}  // namespace
+
+cudaError_t pack(const ConstMatrix& source, std::int64_t rows, std::int64_t columns, void* packed,
+                 std::int64_t packed_rows, std::int64_t packed_columns, cudaStream_t stream) {
+  const int element_bytes = size_of(source.type);
+  const auto chunks = static_cast<unsigned>(packed_columns * element_bytes / pack_alignment);
+  // To transpose, threads go down the source's columns in pairs, which fill a 32-byte sector.
+  const unsigned run = source.row_stride < source.column_stride ? 2 : chunks;
+  const Packing packing{source, rows, columns, static_cast<unsigned>(packed_rows), chunks, run};
+  const auto grid = static_cast<unsigned>(
+      detail::divide_up(packed_rows * detail::round_up(chunks, run), block_size));
+  if (element_bytes == 1) {
+    pack_kernel<std::uint8_t><<<grid, block_size, 0, stream>>>(packing, packed);
+  } else if (element_bytes == 2) {
+    pack_kernel<std::uint16_t><<<grid, block_size, 0, stream>>>(packing, packed);
+  } else {
+    pack_kernel<std::uint32_t><<<grid, block_size, 0, stream>>>(packing, packed);
+  }
+  return cudaGetLastError();
+}
+
+}  // namespace warpcheck::kernels::gemm_detail
