@@ -1,0 +1,17 @@
+# Faulty kernels: each is a skeleton with one slip.
+if(NOT TARGET warpcheck_skeletons)
+  add_subdirectory(../skeleton ${PROJECT_BINARY_DIR}/tests/skeleton)
+endif()
+
+warpcheck_add_plugin(warpcheck_zoo
+  SOURCES
+    batchnorm_clamp.cpp
+    cast.cpp
+    difference_of_squares.cpp
+    geglu.cpp
+    gemm.cpp
+    rmsnorm_backward.cpp
+    rmsnorm_forward.cpp
+  CUDA_LIBRARIES warpcheck_skeletons
+  HOST_LIBRARIES warpcheck_skeletons_host)
+set_target_properties(warpcheck_zoo warpcheck_zoo_host PROPERTIES UNITY_BUILD ON)
