@@ -1,0 +1,66 @@
+// The plain formulas, which nvcc compiles with --use_fast_math: approximate tanh, roots and
+// division, and subnormals flushed. On the host they are as accurate as any other control.
+#include "tests/controls/batchnorm_clamp.cuh"
+#include "tests/controls/geglu.cuh"
+#include "tests/controls/rmsnorm_forward.cuh"
+
+namespace warpcheck::controls {
+namespace {
+
+__global__ void fast_norm(Norm task) {
+  Encoder encoder(task.scaling, task.y.dtype());
+  for (Index row = blockIdx.x; row < task.rows; row += gridDim.x) {
+    const Vector x = task.x.row(row);
+    float sum = 0;
+    for (Index i = threadIdx.x; i < task.width; i += 32) sum += x.load(i) * x.load(i);
+    const float rsigma = rsqrtf(warp_sum(sum) / static_cast<float>(task.width) + task.eps);
+    if (threadIdx.x == 0) task.rsigma.store(row, rsigma);
+    for (Index i = threadIdx.x; i < task.width; i += 32) {
+      encoder.store(task.y.row(row), i, x.load(i) * rsigma * task.gamma.load(i));
+    }
+  }
+  encoder.publish_amax();
+}
+
+struct FastGelu {
+  __device__ static float value(float x) { return gelu(x); }
+  __device__ static float slope(float x) {
+    const float t = tanhf(gelu_argument(x));
+    return 0.5F * (1 + t) + 0.5F * x * ((1 - t * t) * argument_slope(x));
+  }
+};
+
+struct FastBatchnorm {
+  __device__ static float value(const Element& in) {
+    return in.scale * (in.x - in.mean) / sqrtf(in.spread) + in.shift;
+  }
+};
+
+void declare_fast_math(Subject& subject) {
+  subject.contract.fast_math = true;
+  subject.contract.flush_subnormals = true;
+}
+
+}  // namespace
+
+WARPCHECK_SUBJECT(control_rmsnorm_forward_fast_math, "rmsnorm_forward") {
+  describe_norm(subject, fast_norm, 32);
+  declare_fast_math(subject);
+}
+
+WARPCHECK_SUBJECT(control_geglu_forward_fast_math, "geglu_forward") {
+  describe_gate<FastGelu>(subject);
+  declare_fast_math(subject);
+}
+
+WARPCHECK_SUBJECT(control_geglu_backward_fast_math, "geglu_backward") {
+  describe_gate_gradient<FastGelu>(subject);
+  declare_fast_math(subject);
+}
+
+WARPCHECK_SUBJECT(control_batchnorm_clamp_fast_math, "batchnorm_clamp") {
+  describe_batchnorm<FastBatchnorm>(subject);
+  declare_fast_math(subject);
+}
+
+}  // namespace warpcheck::controls
