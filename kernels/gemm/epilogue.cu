@@ -31,6 +31,10 @@ __global__ void __launch_bounds__(block_size)
   Epilogue epilogue(problem);
 #pragma unroll
   for (int i = 0; i < columns_per_thread; ++i) {
+    if (i < columns) values[i] = epilogue.pre(row, first_column + i, values[i]);
+  }
+#pragma unroll
+  for (int i = 0; i < columns_per_thread; ++i) {
     if (i < columns) epilogue.write(row, first_column + i, values[i]);
   }
   epilogue.publish_amax();

@@ -62,30 +62,39 @@ class Epilogue {
       : problem_(problem),
         input_scale_(problem.scaled ? *problem.a_scale_inv * *problem.b_scale_inv : 1) {}
 
-  __device__ __forceinline__ void write(std::int64_t row, std::int64_t column, float sum) {
-    const Matrix& d = problem_.d;
-    const std::int64_t index = row * d.row_stride + column * d.column_stride;
+  // The value before GELU. It only reads, so that a thread can have many elements' loads in flight.
+  __device__ __forceinline__ float pre(std::int64_t row, std::int64_t column, float sum) const {
     float value = sum * input_scale_;
     if (problem_.bias_axis != BiasAxis::none) {
       const ConstVector& bias = problem_.bias;
       const std::int64_t position = problem_.bias_axis == BiasAxis::m ? row : column;
       value += load(bias.data, bias.type, position * bias.stride);
     }
-    if (problem_.accumulate) value += load(d.data, d.type, index);
+    const Matrix& d = problem_.d;
+    if (problem_.accumulate) value += load(d.data, d.type, index_of(d, row, column));
+    return value;
+  }
+
+  // Takes what `pre` returned.
+  __device__ __forceinline__ void write(std::int64_t row, std::int64_t column, float value) {
     if (problem_.gelu) {
-      const Matrix& pre = problem_.pre;
-      store(pre.data, pre.type, row * pre.row_stride + column * pre.column_stride, value);
+      store(problem_.pre.data, problem_.pre.type, index_of(problem_.pre, row, column), value);
       value = gelu(value);
     }
     float result[] = {value};
     scaler_.apply(problem_.scaling, result);
-    store(d.data, d.type, index, result[0]);
+    store(problem_.d.data, problem_.d.type, index_of(problem_.d, row, column), result[0]);
   }
 
   // Every thread of the block calls this once, after its last `write`.
   __device__ void publish_amax() const { scaler_.finish(problem_.scaling); }
 
  private:
+  __device__ static std::int64_t index_of(const Matrix& view, std::int64_t row,
+                                          std::int64_t column) {
+    return row * view.row_stride + column * view.column_stride;
+  }
+
   const GemmProblem& problem_;
   float input_scale_;
   detail::Scaler scaler_;

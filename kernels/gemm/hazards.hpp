@@ -19,6 +19,13 @@ constexpr bool may_drop_tail(std::int64_t k, int splits) {
   return splits > 1 && k % splits != 0 && k / splits % slab_depth == 0;
 }
 
+// Whether amax may come out too large. A kernel adds the bias to its whole tile, and the columns
+// beyond d's last, whose sums are 0, then count as well. The kernel that adds up splits has no
+// such columns.
+constexpr bool may_overstate_amax(const GemmProblem& problem, int splits) {
+  return is_fp8(problem.d.type) && problem.bias_axis != BiasAxis::none && splits <= 1;
+}
+
 // Whether an algorithm could round the sum to d's type before the epilogue is done with it.
 constexpr bool could_round_twice(const GemmProblem& problem) {
   return problem.d.type != Type::f32 &&

@@ -47,7 +47,7 @@ std::optional<LtAlgorithm> AlgorithmSelector::search(const GemmProblem& problem)
       continue;
     }
     const std::optional<LtAlgorithm> algorithm = with_whole_sum(library_, problem, candidate);
-    if (!algorithm) continue;
+    if (!algorithm || may_overstate_amax(problem, algorithm->splits())) continue;
     if (!rounding_matters || rounds_once(problem, algorithm->id(), algorithm->splits())) {
       return algorithm;
     }

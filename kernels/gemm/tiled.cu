@@ -130,7 +130,9 @@ __global__ void __launch_bounds__(block_size)
       const float* parts = shared + out_column * tile_rows + out_row;
       float sum = 0;
       for (int part = 0; part < tiling.lanes; ++part) sum += parts[part * tile_size];
-      epilogue.write(first_row + out_row, first_column + out_column, sum);
+      const std::int64_t d_row = first_row + out_row;
+      const std::int64_t d_column = first_column + out_column;
+      epilogue.write(d_row, d_column, epilogue.pre(d_row, d_column, sum));
     }
     if (tile + gridDim.x < tiling.tiles) __syncthreads();
   }
