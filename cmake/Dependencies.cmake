@@ -13,6 +13,8 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
 find_library(RAPIDCHECK_LIBRARY NAMES librapidcheck.a rapidcheck REQUIRED)
+find_path(PUGIXML_INCLUDE_DIR pugixml.hpp REQUIRED)
+find_library(PUGIXML_LIBRARY NAMES libpugixml.a pugixml REQUIRED)
 
 add_library(warpcheck_rapidcheck INTERFACE)
 target_include_directories(warpcheck_rapidcheck SYSTEM INTERFACE ${RAPIDCHECK_INCLUDE_DIR})
@@ -23,3 +25,24 @@ add_library(warpcheck_headers INTERFACE)
 target_include_directories(warpcheck_headers INTERFACE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(warpcheck_headers SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+
+# For code that must give the same bits on the CPU and the GPU: no fused multiply-add unless asked.
+add_library(warpcheck_portable INTERFACE)
+target_compile_options(warpcheck_portable INTERFACE
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-fmad=false>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffp-contract=off,-fno-math-errno>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>")
+target_link_libraries(warpcheck_portable INTERFACE CUDA::cudart_static)
+
+# clang-tidy cannot read this CUDA version, so it reads such .cu files as C++, through a target
+# that is never built.
+add_library(warpcheck_lint OBJECT EXCLUDE_FROM_ALL)
+target_link_libraries(warpcheck_lint PRIVATE warpcheck_headers Eigen3::Eigen CUDA::toolkit)
+target_include_directories(warpcheck_lint SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+function(warpcheck_portable_sources)
+  list(TRANSFORM ARGN PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/" REGEX "^[^/]")
+  list(TRANSFORM ARGN REPLACE "(.+)" "#include \"\\1\"  // NOLINT(bugprone-suspicious-include)\n")
+  string(JOIN "" includes ${ARGN})
+  file(CONFIGURE OUTPUT portable.cpp CONTENT "${includes}")
+  target_sources(warpcheck_lint PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/portable.cpp)
+endfunction()

@@ -176,10 +176,15 @@ class ExportedSubject {
 #endif
     // Each plug-in has a CUDA runtime of its own, so only it can see its pending error.
     cudaGetLastError();
-    return guarded(*call, [&] {
+    const WarpcheckStatus status = guarded(*call, [&] {
       of(self).launch(Call(*call));
       require(cudaGetLastError());
     });
+#ifdef WARPCHECK_HOST
+    // The stream may be gone when a later set-up or a destructor calls the runtime.
+    host::attach(nullptr);
+#endif
+    return status;
   }
 
   std::string name_;

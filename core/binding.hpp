@@ -1,0 +1,34 @@
+// A case in the form that the ABI passes to a plug-in.
+#pragma once
+
+#include <vector>
+
+#include "core/abi.h"
+#include "core/case.hpp"
+#include "core/layout.hpp"
+
+namespace warpcheck {
+
+// Points into the case, which must outlive it. Data pointers hold only the tensors' misalignment
+// until they are set.
+class Binding {
+ public:
+  Binding(const Case& c, std::vector<Layout> layouts, const WarpcheckDevice& device);
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+
+  const std::vector<Layout>& layouts() const { return layouts_; }
+  DLTensor& tensor(std::size_t index) { return tensors_[index].tensor; }
+  const DLTensor& tensor(std::size_t index) const { return tensors_[index].tensor; }
+
+  WarpcheckCall call{};
+  NameMap<std::string> said;  // What the plug-in has passed to `say`.
+
+ private:
+  std::vector<Layout> layouts_;
+  std::vector<WarpcheckDim> dims_;
+  std::vector<WarpcheckAttribute> attributes_;
+  std::vector<WarpcheckTensor> tensors_;
+};
+
+}  // namespace warpcheck

@@ -1,0 +1,30 @@
+// Cases as JSON; docs/cases.md is the format's reference.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/case.hpp"
+#include "core/catalog.hpp"
+#include "core/json.hpp"
+
+namespace warpcheck {
+
+inline constexpr int case_format = 1;
+
+// The subject that a case names, or its operation's production subject. Checks the top level.
+std::string subject_named_by(const Json& json, const Catalog& catalog);
+
+// The complete case for that subject, defaults filled in. Options are dropped if they are
+// another subject's. Tensor files are found from `folder`. Throws UsageError.
+Case case_from_json(const Json& json, const LoadedSubject& subject,
+                    const std::filesystem::path& folder = {});
+
+// Spells out every field that has an effect.
+Json case_to_json(const Case& c, const Domain& domain);
+
+// The same on one line, and back.
+std::string case_to_text(const Case& c, const Domain& domain);
+Case case_from_text(std::string_view line, const LoadedSubject& subject);
+
+}  // namespace warpcheck

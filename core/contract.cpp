@@ -1,0 +1,67 @@
+#include "core/contract.hpp"
+
+#include "core/text.hpp"
+
+namespace warpcheck {
+namespace {
+
+struct Flag {
+  const char* name;
+  bool Contract::*member;
+};
+
+constexpr Flag flags[] = {{"flush_subnormals", &Contract::flush_subnormals},
+                          {"drops_nan", &Contract::drops_nan},
+                          {"folded_affine", &Contract::folded_affine},
+                          {"fast_math", &Contract::fast_math},
+                          {"tf32", &Contract::tf32},
+                          {"rounded_intermediates", &Contract::rounded_intermediates}};
+
+}  // namespace
+
+std::vector<std::string> settings_of(const Contract& contract) {
+  constexpr const char* formats[] = {"WARPCHECK_F32", "WARPCHECK_F16", "WARPCHECK_BF16"};
+  constexpr const char* overflows[] = {"WARPCHECK_OVERFLOW_AS_CUDA", "WARPCHECK_OVERFLOW_SATURATES",
+                                       "WARPCHECK_OVERFLOW_UNSATURATED"};
+  std::vector<std::string> settings;
+  const auto add_word = [&](const char* name, int value, const char* const* words) {
+    if (value != 0) settings.push_back(text("{} = {}", name, words[value]));
+  };
+  const auto add_number = [&](const char* name, auto value) {
+    if (value != 0) settings.push_back(text("{} = {}", name, value));
+  };
+  add_word("compute", contract.compute, formats);
+  add_word("accumulator", contract.accumulator, formats);
+  add_word("overflow", contract.overflow, overflows);
+  add_number("longest_chain", contract.longest_chain);
+  add_number("tensor_core_bits", contract.tensor_core_bits);
+  add_number("tensor_core_block", contract.tensor_core_block);
+  add_number("tensor_core_promotion", contract.tensor_core_promotion);
+  add_number("function_error", contract.function_error);
+  add_number("activation_error", contract.activation_error);
+  for (const Flag& flag : flags) {
+    if (contract.*flag.member) settings.push_back(text("{} = true", flag.name));
+  }
+  return settings;
+}
+
+std::vector<Contract> looser_contracts(const Contract& contract) {
+  std::vector<Contract> steps;
+  const auto add = [&](auto member, auto value) {
+    if (contract.*member == value) return;
+    steps.emplace_back(contract).*member = value;
+  };
+  add(&Contract::longest_chain, 0);
+  add(&Contract::tensor_core_promotion, 0);
+  add(&Contract::overflow, WARPCHECK_OVERFLOW_UNSATURATED);
+  add(&Contract::overflow, WARPCHECK_OVERFLOW_SATURATES);
+  for (const Flag& flag : flags) add(flag.member, true);
+  for (const auto member : {&Contract::accumulator, &Contract::compute}) {
+    if (contract.*member != WARPCHECK_F32) continue;
+    add(member, WARPCHECK_F16);
+    add(member, WARPCHECK_BF16);
+  }
+  return steps;
+}
+
+}  // namespace warpcheck

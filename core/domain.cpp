@@ -1,0 +1,155 @@
+#include "core/domain.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "core/text.hpp"
+
+namespace warpcheck {
+
+std::optional<std::int64_t> DimDomain::at_most(std::int64_t size) const {
+  std::optional<std::int64_t> best;
+  for (const auto& [least, most] : ranges) {
+    if (size < least) continue;
+    const std::int64_t candidate = std::min(size, most) / multiple * multiple;
+    if (candidate >= least) best = std::max(best.value_or(0), candidate);
+  }
+  return best;
+}
+
+std::optional<std::int64_t> DimDomain::at_least(std::int64_t size) const {
+  std::optional<std::int64_t> best;
+  for (const auto& [least, most] : ranges) {
+    const std::int64_t candidate = (std::max(size, least) + multiple - 1) / multiple * multiple;
+    if (candidate <= most) best = std::min(best.value_or(candidate), candidate);
+  }
+  return best;
+}
+
+bool Domain::allows_choices(const Case& c) const {
+  return std::all_of(
+             choices.begin(), choices.end(),
+             [&](const Choice& choice) { return choice.allows(c.choices.at(choice.name)); }) &&
+         std::all_of(leaders.begin(), leaders.end(),
+                     [&](const auto& pair) {
+                       return c.choices.at(pair.first) == c.choices.at(pair.second);
+                     }) &&
+         signature_->allows_choices(c);
+}
+
+std::optional<std::string> Domain::why_empty() const {
+  for (const DimDomain& dim : dims) {
+    if (!dim.at_least(0)) return "no size is left for " + dim.name;
+  }
+  for (const Choice& choice : choices) {
+    if (choice.values.empty()) return "no value is left for " + choice.name;
+  }
+  Case c;
+  const std::function<bool(std::size_t)> can_complete = [&](std::size_t next) {
+    if (next == choices.size()) return allows_choices(c);
+    return std::any_of(choices[next].values.begin(), choices[next].values.end(),
+                       [&](const Value& value) {
+                         c.choices[choices[next].name] = value;
+                         return can_complete(next + 1);
+                       });
+  };
+  if (!can_complete(0)) return "no valid combination of dtypes and attributes is left";
+  return std::nullopt;
+}
+
+std::optional<std::string> Domain::why_outside(const Layout& layout) const {
+  const TensorDomain& allowed = tensor(layout.name());
+  const Placement& placement = layout.tensor->placement;
+  const LayoutFreedom needed = placement.step != 1 || placement.broadcast != 0
+                                   ? LayoutFreedom::strided
+                               : !placement.order.empty() ? LayoutFreedom::ordered
+                               : placement.pad != 0       ? LayoutFreedom::padded
+                                                          : LayoutFreedom::dense;
+  if (needed > allowed.layout) return "the strides of " + layout.name();
+  if (layout.misalignment % allowed.alignment != 0 ||
+      (placement.pad != 0 && layout.pitch * size_of(layout.dtype) % allowed.alignment != 0)) {
+    return text("{} is not {}-byte aligned", layout.name(), allowed.alignment);
+  }
+  if (!allows_large && std::max(layout.span(), layout.elements()) >= large_span) {
+    return layout.name() + " spans 2^31 elements or more";
+  }
+  const Values& values = layout.tensor->values;
+  if (is_finite(allowed.magnitude) && layout.spec->is_drawn() && layout.tensor->file.empty() &&
+      (values.recipe >= Recipe::special || peak_of(values) > allowed.magnitude)) {
+    return text("values of {} beyond {}", layout.name(), allowed.magnitude);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Domain::why_outside(const Case& c) const {
+  for (const DimDomain& dim : dims) {
+    if (!dim.allows(c.dims.at(dim.name))) return text("{}={}", dim.name, c.dims.at(dim.name));
+  }
+  for (const Choice& choice : choices) {
+    const Value& value = c.choices.at(choice.name);
+    if (!choice.allows(value)) return text("{}={}", choice.name, to_text(value));
+  }
+  if (!allows_choices(c)) return "this combination of dtypes and attributes";
+  for (const Layout& layout : layouts(c)) {
+    if (auto reason = why_outside(layout)) return reason;
+  }
+  return std::nullopt;
+}
+
+std::vector<Layout> Domain::layouts(const Case& c) const {
+  std::vector<Layout> result;
+  for (const TensorSpec* spec : signature_->tensors_of(c)) {
+    const TensorDomain& allowed = tensor(spec->name);
+    if (!allowed.omitted) result.push_back(layout_of(*spec, c, allowed.alignment));
+  }
+  return result;
+}
+
+std::vector<std::string> Domain::left_out() const {
+  std::vector<std::string> phrases;
+  const auto add = [&](const std::string& phrase) {
+    if (std::find(phrases.begin(), phrases.end(), phrase) == phrases.end()) {
+      phrases.push_back(phrase);
+    }
+  };
+  for (const DimDomain& dim : dims) {
+    const std::int64_t least = require_named(signature_->dims, dim.name, "dim").least;
+    if (dim.multiple > 1) add(text("{} % {} != 0", dim.name, dim.multiple));
+    if (dim.ranges.size() == 1 && dim.ranges[0].first <= std::max<std::int64_t>(least, 1) &&
+        dim.ranges[0].second == most_elements) {
+      if (dim.ranges[0].first > least) add("empty tensors");
+      continue;
+    }
+    std::vector<std::string> ranges;
+    ranges.reserve(dim.ranges.size());
+    for (const auto& [first, last] : dim.ranges) {
+      ranges.push_back(first == last           ? text("{}", first)
+                       : last == most_elements ? text("{}..", first)
+                                               : text("{}..{}", first, last));
+    }
+    add(text("{} outside {}", dim.name, join(ranges, ",")));
+  }
+  for (const Choice& whole : signature_->choices) {
+    const Choice& choice = require_named(choices, whole.name, "choice");
+    std::vector<std::string> missing;
+    for (const Value& value : whole.values) {
+      if (!choice.allows(value)) missing.push_back(to_text(value));
+    }
+    if (!missing.empty()) add(text("{}={}", whole.name, join(missing, ",")));
+  }
+  for (const auto& [follower, leader] : leaders) add(text("{} unlike {}", follower, leader));
+  for (const TensorSpec& spec : signature_->tensors) {
+    const TensorDomain& allowed = tensor(spec.name);
+    if (allowed.omitted) add("the output " + spec.name);
+    if (allowed.omitted || spec.shape.empty()) continue;
+    if (allowed.alignment > 1) add("misaligned tensors");
+    if (allowed.layout != LayoutFreedom::strided) add("some strides");
+    if (spec.is_drawn() && is_finite(allowed.magnitude)) {
+      add(text("values beyond {}", allowed.magnitude));
+    }
+  }
+  if (!allows_large) add("2^31 elements and more");
+  return phrases;
+}
+
+}  // namespace warpcheck

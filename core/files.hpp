@@ -1,0 +1,26 @@
+// Reading and writing whole files. Every failure is a UsageError that names the path.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace warpcheck {
+
+std::string read_file(const std::filesystem::path& path, std::uintmax_t most_bytes);
+
+// A reader sees the old file or the whole new one, whatever happens meanwhile. Makes the folder.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+// Fails now if write_file would fail later, and leaves nothing behind.
+void require_writable(const std::filesystem::path& path);
+
+// FNV-1a, which is stable across releases: tensor names key the inputs' generator with it.
+constexpr std::uint64_t hash_of(std::string_view bytes) {
+  std::uint64_t hash = 0xCBF29CE484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+  return hash;
+}
+
+}  // namespace warpcheck

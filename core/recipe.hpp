@@ -1,0 +1,38 @@
+// How a tensor's values are drawn. docs/cases.md defines each recipe; its bits never change.
+#pragma once
+
+#include <cstdint>
+
+namespace warpcheck {
+
+enum class Recipe : std::int32_t {
+  exact,
+  sparse,
+  uniform,
+  integers,
+  normal,
+  positive,
+  constant,
+  offset,
+  wide,
+  outlier,
+  edges,
+  special,
+  patterns  // For sweeps. The generator never draws it.
+};
+
+struct Values {
+  Recipe recipe = Recipe::uniform;
+  double scale = 1;
+  double low = -2;
+  double high = 1;
+  double density = 1;
+  std::uint32_t ends = 0;  // Axes, as bits, at whose ends `sparse` favours non-zeros.
+
+  bool operator==(const Values&) const = default;
+};
+
+// An `outlier` spike is this many times a normal value.
+inline constexpr double spike_factor = 64;
+
+}  // namespace warpcheck

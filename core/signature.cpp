@@ -1,0 +1,134 @@
+#include "core/signature.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace warpcheck {
+namespace {
+
+bool contains(const auto& range, const auto& value) {
+  return std::find(range.begin(), range.end(), value) != range.end();
+}
+
+// The most non-zero terms that a sum of `exact` values should have. Terms average 4, and half of
+// the accumulator's exact range is left as a margin for chance.
+double exact_term_budget(const SumSpec& sum, bool has_fp8_factor) {
+  // In an inexact sum of n terms the bound is n^2 2^-24 terms, so one term stands out 64-fold.
+  if (!sum.can_be_exact) return 512;
+  return has_fp8_factor ? 0x1p13 / 8 : 0x1p23 / 8;
+}
+
+constexpr double sparse_term_budget = 4;
+
+}  // namespace
+
+bool Condition::holds(const Case& c) const {
+  return std::all_of(allowed.begin(), allowed.end(), [&](const auto& entry) {
+    return contains(entry.second, c.choices.at(entry.first));
+  });
+}
+
+bool Choice::allows(const Value& value) const {
+  const double* number = std::get_if<double>(&value);
+  return contains(values, value) ||
+         (number != nullptr && std::any_of(ranges.begin(), ranges.end(), [&](const auto& range) {
+            return range.first <= *number && *number <= range.second;
+          }));
+}
+
+Value Choice::checked(const Value& value) const {
+  const std::string* word = std::get_if<std::string>(&value);
+  Value canonical = value;
+  if (word != nullptr && kind == ChoiceKind::dtype) {
+    canonical = std::string(name_of(parse_dtype(*word)));
+  } else if (word != nullptr && !allows(value)) {
+    canonical = lower_case(*word);
+  }
+  if (allows(canonical)) return canonical;
+  std::vector<std::string> valid;
+  valid.reserve(values.size());
+  for (const auto& [least, most] : ranges) valid.push_back(text("a number in {}..{}", least, most));
+  if (ranges.empty()) {
+    for (const Value& listed : values) valid.push_back(to_text(listed));
+  }
+  throw UsageError(text("{} cannot be {}; it takes {}", name,
+                        word != nullptr ? '"' + printable(*word) + '"' : to_text(value),
+                        join(valid)));
+}
+
+Dtype TensorSpec::dtype_in(const Case& c) const {
+  const auto variable = c.choices.find(dtype);
+  const std::string& word =
+      variable != c.choices.end() ? std::get<std::string>(variable->second) : dtype;
+  for (const Dtype candidate : all_dtypes) {
+    if (word == name_of(candidate)) return candidate;
+  }
+  return parse_dtype(word);
+}
+
+bool Signature::allows_choices(const Case& c) const {
+  const auto holds = [&](const Condition& condition) { return condition.holds(c); };
+  return (combinations.empty() || std::any_of(combinations.begin(), combinations.end(), holds)) &&
+         std::none_of(exclusions.begin(), exclusions.end(), holds);
+}
+
+std::vector<const TensorSpec*> Signature::tensors_of(const Case& c) const {
+  std::vector<const TensorSpec*> present;
+  for (const TensorSpec& tensor : tensors) {
+    const auto same_name = [&](const TensorSpec* other) { return other->name == tensor.name; };
+    if (tensor.when.holds(c) && std::none_of(present.begin(), present.end(), same_name)) {
+      present.push_back(&tensor);
+    }
+  }
+  return present;
+}
+
+Values Signature::values_for(const TensorSpec& tensor, Recipe recipe, const Case& c) const {
+  Values values = default_values(recipe);
+  if (tensor.kind == TensorKind::nonnegative && values.low < 0) {
+    values.high = std::max(values.high, -values.low);
+    values.low = 0;
+  }
+  if (tensor.kind == TensorKind::scale && recipe == Recipe::exact) {
+    values.low = 1;
+    values.high = 3;
+  }
+  if (recipe != Recipe::exact && recipe != Recipe::sparse) return values;
+
+  for (const SumSpec& sum : sums) {
+    if (!contains(sum.factors, tensor.name)) continue;
+    const double budget = recipe == Recipe::sparse
+                              ? sparse_term_budget
+                              : exact_term_budget(sum, is_fp8(tensor.dtype_in(c)));
+    const auto factors = static_cast<int>(sum.factors.size());
+    int halvings = 0;
+    while (std::ldexp(static_cast<double>(c.dims.at(sum.dim)), -halvings * factors) > budget) {
+      ++halvings;
+    }
+    values.density = std::min(values.density, std::ldexp(1.0, -halvings));
+    for (std::size_t axis = 0; axis < tensor.shape.size(); ++axis) {
+      if (recipe == Recipe::sparse && tensor.shape[axis].dim == sum.dim) values.ends |= 1U << axis;
+    }
+  }
+  return values;
+}
+
+void Signature::complete_tensors(Case& c) const {
+  NameMap<TensorCase> complete;
+  for (const TensorSpec* tensor : tensors_of(c)) {
+    const auto given = c.tensors.find(tensor->name);
+    TensorCase& entry = complete[tensor->name];
+    if (given != c.tensors.end()) {
+      entry = given->second;
+    } else if (tensor->kind == TensorKind::scale) {
+      entry.values = {.recipe = Recipe::constant, .low = 1, .high = 1};
+    } else {
+      entry.values = values_for(*tensor, Recipe::uniform, c);
+    }
+    if (!tensor->is_drawn()) entry.values = {};
+  }
+  c.tensors = std::move(complete);
+}
+
+}  // namespace warpcheck
