@@ -1,0 +1,97 @@
+// A contract as the numbers that Bounded needs. One is in force while an oracle runs.
+#pragma once
+
+#include <algorithm>
+
+#include "core/call.hpp"
+#include "core/dtype.hpp"
+
+namespace warpcheck {
+
+// What one rounding may do.
+struct Rounding {
+  double unit;       // The relative error of a normal result.
+  double underflow;  // The absolute error of a smaller one.
+  double smallest_normal;
+  double largest;
+  std::uint64_t dropped_bits;  // Of a double's fraction.
+
+  // Whether the significand is short enough, whatever the exponent.
+  WARPCHECK_PORTABLE bool fits(double value) const {
+    return (reinterpret_bits<std::uint64_t>(value) & dropped_bits) == 0;
+  }
+};
+
+struct Arithmetic {
+  Rounding step;  // Of any intermediate.
+  Rounding accumulator;
+  double longest_chain;
+  // Relative errors of a division and of other functions, their rounding included.
+  double division_error;
+  double function_error;
+  double activation_error;
+  // Numbers below this may be read and written as zero; 0 where subnormals are kept.
+  double flushed_below;
+  bool fast_math;
+  bool drops_nan;
+};
+
+constexpr Dtype dtype_of(WarpcheckFormat format) { return static_cast<Dtype>(format); }
+
+inline double flushed_below(const Contract& contract) {
+  return contract.flush_subnormals || contract.fast_math
+             ? format_of(dtype_of(contract.compute)).smallest_normal()
+             : 0;
+}
+
+// A result may be rounded to fp32 and then to either format.
+inline Rounding rounding_to(Dtype first, Dtype second, double flushed) {
+  const Format a = format_of(first);
+  const Format b = format_of(second);
+  const int precision = std::min(a.precision, b.precision);
+  // The finer roundings add to the coarsest: 2^-24 is at most 2^-13 of a 16-bit format's unit,
+  // and f16's unit is an eighth of bf16's.
+  const bool both_narrow = first != second && std::max(a.precision, b.precision) < 24;
+  const double twice = 1 + (precision < 24 ? 0x1p-12 : 0) + (both_narrow ? 0.125 : 0);
+  return {power_of_two(-precision) * twice,
+          std::max(std::max(a.smallest(), b.smallest()) / 2 * twice, flushed),
+          std::max(a.smallest_normal(), b.smallest_normal()), std::min(a.largest, b.largest),
+          (std::uint64_t{1} << (53 - precision)) - 1};
+}
+
+// `storage` is the dtype of the operation's first input.
+inline Arithmetic arithmetic_of(const Contract& contract, Dtype storage) {
+  const Dtype compute = dtype_of(contract.compute);
+  const Dtype accumulator = dtype_of(contract.accumulator);
+  const double flushed = flushed_below(contract);
+  const bool rounds = contract.rounded_intermediates && !is_fp8(storage);
+  const Rounding step = rounding_to(compute, rounds ? storage : compute, flushed);
+  // CUDA documents 2 ULP from the correctly rounded result for rsqrtf, tanhf, expf and fast
+  // division: 2.5 ULP from the truth, and an ULP is up to two unit roundoffs. A fast square root
+  // before a fast division adds 1.5 ULP.
+  const double unit = format_of(compute).unit_roundoff();
+  const double narrowing = step.unit > unit ? step.unit : 0;
+  return {step,
+          rounding_to(accumulator, accumulator, flushed),
+          contract.longest_chain > 0 ? static_cast<double>(contract.longest_chain) : infinity,
+          (contract.fast_math ? 5 * unit : unit) + narrowing,
+          std::max((contract.fast_math ? 8 : 5) * unit, contract.function_error) + narrowing,
+          contract.activation_error,
+          flushed,
+          contract.fast_math,
+          contract.drops_nan};
+}
+
+#pragma GCC visibility push(hidden)
+// The arithmetic in force: one for a plug-in on the CPU, and one for each block on the GPU.
+WARPCHECK_PORTABLE Arithmetic& arithmetic() {
+#ifdef __CUDA_ARCH__
+  __shared__ Arithmetic in_force;
+#else
+  static Arithmetic in_force;
+#endif
+  return in_force;
+}
+#pragma GCC visibility pop
+
+}  // namespace warpcheck

@@ -1,0 +1,165 @@
+// The scalar that oracles are written over: a float64 value and a worst-case error, which each
+// step grows by what the arithmetic in force allows.
+#pragma once
+
+#include "core/dtype.hpp"
+#include "oracles/arithmetic.hpp"
+
+namespace warpcheck {
+
+// A correct kernel's intermediate lies within `error` of `value`. NaN and the infinities are
+// certain, and have no error. An infinite error allows anything, NaN included.
+struct Bounded {
+  double value = 0;
+  double error = 0;
+
+  Bounded() = default;
+  WARPCHECK_PORTABLE Bounded(double centre, double radius) : value(centre), error(radius) {}
+  // A constant, which a kernel holds rounded.
+  WARPCHECK_PORTABLE Bounded(double constant);
+  // Eigen's own reductions start from Scalar(0) and would bound only Eigen's order of adding.
+  // This keeps them from compiling: use bounded_sum or bounded_matmul.
+  Bounded(int) = delete;
+
+  WARPCHECK_PORTABLE static Bounded unbounded() { return {0, infinity}; }
+  WARPCHECK_PORTABLE static Bounded between(double low, double high) {
+    if (low == high || is_nan(low)) return {low, 0};
+    return is_finite(high - low) ? Bounded(low / 2 + high / 2, high / 2 - low / 2) : unbounded();
+  }
+  // An element of an input.
+  WARPCHECK_PORTABLE static Bounded loaded(double element) {
+    const bool may_flush = fabs(element) < arithmetic().flushed_below;
+    return may_flush ? Bounded(element / 2, fabs(element) / 2) : Bounded(element, 0);
+  }
+
+  WARPCHECK_PORTABLE bool is_unbounded() const { return error == infinity; }
+  WARPCHECK_PORTABLE bool is_zero() const { return value == 0 && error == 0; }
+  WARPCHECK_PORTABLE bool is_power_of_two() const {
+    return error == 0 && value != 0 && reinterpret_bits<std::uint64_t>(value) << 12 == 0;
+  }
+  // The largest and smallest magnitude.
+  WARPCHECK_PORTABLE double reach() const { return fabs(value) + error; }
+  WARPCHECK_PORTABLE double least() const { return fabs(value) > error ? fabs(value) - error : 0; }
+};
+
+// The result of a function whose own relative error is `relative`.
+WARPCHECK_PORTABLE Bounded inexact(Bounded result, double relative) {
+  const Rounding& step = arithmetic().step;
+  const double added =
+      relative * result.reach() + (result.least() < step.smallest_normal ? step.underflow : 0);
+  if (!(result.reach() + added <= step.largest)) return Bounded::unbounded();
+  return {result.value, result.error + added};
+}
+
+// After one rounding to nearest.
+WARPCHECK_PORTABLE Bounded rounded(Bounded result) {
+  const Rounding& step = arithmetic().step;
+  const double size = fabs(result.value);
+  const bool is_held = step.fits(size) && (size >= step.smallest_normal || size == 0) &&
+                       result.reach() <= step.largest;
+  // Rounding moves a number no farther than to a value that the format holds.
+  if (is_held && (result.error <= step.unit * size || size == 0)) {
+    return {result.value, 2 * result.error};
+  }
+  return inexact(result, step.unit);
+}
+
+WARPCHECK_PORTABLE Bounded::Bounded(double constant) : Bounded(rounded({constant, 0})) {}
+
+WARPCHECK_PORTABLE Bounded operator-(Bounded a) { return {-a.value, a.error}; }
+
+WARPCHECK_PORTABLE Bounded operator+(Bounded a, Bounded b) {
+  const double sum = a.value + b.value;
+  if (is_nan(sum)) return {sum, 0};
+  if (a.is_unbounded() || b.is_unbounded()) return Bounded::unbounded();
+  if (!is_finite(sum)) return {sum, 0};
+  // What float64 itself lost (Knuth's TwoSum), so that an inexact sum never looks exact.
+  const double from_b = sum - a.value;
+  const double lost = (a.value - (sum - from_b)) + (b.value - from_b);
+  return rounded({sum, a.error + b.error + fabs(lost)});
+}
+
+WARPCHECK_PORTABLE Bounded operator-(Bounded a, Bounded b) { return a + -b; }
+
+// Factors multiplied in any order and grouping. `a * b * c` stays a Product until it is used.
+class Product {
+ public:
+  Product() = default;
+  WARPCHECK_PORTABLE explicit Product(Bounded factor) { *this *= factor; }
+  Product(int) = delete;
+
+  WARPCHECK_PORTABLE Product& operator*=(Bounded factor) {
+    const double reach = factor.reach();
+    if (!is_finite(reach)) {
+      unbounded_ = unbounded_ || factor.is_unbounded();
+      if (!factor.is_unbounded()) special_ *= factor.value;
+      return *this;
+    }
+    error_ = error_ * reach + fabs(value_) * factor.error;
+    value_ *= factor.value;
+    if (reach == 1 && factor.error == 0) return *this;
+    // A product of short significands is exact in float64, so this test is never fooled.
+    short_ = short_ && factor.error == 0 && arithmetic().step.fits(value_);
+    ++factors_;
+    inexact_factors_ += factor.is_power_of_two() ? 0 : 1;
+    zero_ = zero_ || reach == 0;
+    if (reach > 1) {
+      growth_ *= reach;
+      ++large_factors_;
+    }
+    if (factor.least() < 1) shrinkage_ *= factor.least();
+    return *this;
+  }
+
+  WARPCHECK_PORTABLE operator Bounded() const {
+    const Rounding& step = arithmetic().step;
+    if (is_nan(special_) || (special_ != 1 && zero_)) return {not_a_number, 0};
+    if (unbounded_) return Bounded::unbounded();
+    // No partial product is above growth_ or below shrinkage_.
+    const bool may_underflow = shrinkage_ * (1 - factors_ * step.unit) < step.smallest_normal;
+    if (special_ != 1) return may_underflow ? Bounded::unbounded() : Bounded(special_ * value_, 0);
+    if (factors_ <= 1) return {value_, error_};
+    const int roundings = short_ ? 0 : inexact_factors_ - 1 + (is_narrow(step) ? 1 : 0);
+    // (1 + u)^n - 1 <= n u (1 + n u) while n u <= 1.
+    const double relative = roundings * step.unit * (1 + roundings * step.unit);
+    const double peak = large_factors_ > 1 ? growth_ : fabs(value_) + error_;
+    if (peak * (1 + relative) > step.largest) return Bounded::unbounded();
+    if (is_narrow(step) && growth_ > step.largest) return Bounded::unbounded();
+    if (zero_) return {0, 0};
+    // What a partial product loses to underflow is multiplied by the remaining factors.
+    const double underflow =
+        may_underflow ? step.underflow * (factors_ == 2 ? 1 : (factors_ - 1) * growth_) : 0;
+    return {value_, error_ + relative * (fabs(value_) + error_) + underflow * (1 + relative)};
+  }
+
+ private:
+  // Factors are fp32 at most, so only a narrower step rounds one that a power of two multiplies.
+  WARPCHECK_PORTABLE static bool is_narrow(const Rounding& step) { return step.unit > 0x1p-24; }
+
+  double value_ = 1;  // Of the finite factors.
+  double error_ = 0;
+  double special_ = 1;  // Of the infinite and NaN ones.
+  double growth_ = 1;
+  double shrinkage_ = 1;
+  int factors_ = 0;  // Other than 1 and -1.
+  int inexact_factors_ = 0;
+  int large_factors_ = 0;
+  bool short_ = true;
+  bool zero_ = false;
+  bool unbounded_ = false;
+};
+
+WARPCHECK_PORTABLE Product operator*(Product a, Bounded b) { return a *= b; }
+WARPCHECK_PORTABLE Product operator*(Bounded a, Bounded b) { return Product(a) *= b; }
+
+// Both ends rounded to a dtype, so a point stays a point. `exact` has no rounding of its own.
+WARPCHECK_PORTABLE Bounded round_to(Bounded exact, Dtype dtype) {
+  if (exact.is_unbounded()) return exact;
+  double low = round_to(exact.value - exact.error, format_of(dtype), false);
+  double high = round_to(exact.value + exact.error, format_of(dtype), false);
+  if (low > 0 && low < arithmetic().flushed_below) low = 0;
+  if (high < 0 && -high < arithmetic().flushed_below) high = 0;
+  return Bounded::between(low, high);
+}
+
+}  // namespace warpcheck

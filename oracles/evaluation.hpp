@@ -1,0 +1,114 @@
+// Where an oracle's expressions are evaluated: the device, its scratch memory and reductions.
+#pragma once
+
+#include <algorithm>
+
+#include "core/call.hpp"
+#include "core/parallel.hpp"
+#include "core/tensor_view.hpp"
+#include "oracles/arithmetic.hpp"
+
+namespace warpcheck {
+
+// The most bounds that exist at once: 64 MiB of them.
+inline constexpr std::int64_t piece_elements = std::int64_t{1} << 22;
+
+namespace detail {
+
+template <typename Body>
+struct UnderArithmetic {
+  Arithmetic rules;
+  Body body;
+
+#ifdef __CUDACC__
+  __device__ void enter() const {
+    if (threadIdx.x == 0) arithmetic() = rules;
+    __syncthreads();
+  }
+#endif
+  WARPCHECK_PORTABLE void operator()(std::int64_t index) const { body(index); }
+};
+
+// Lane l of a segment takes its terms l, l + lanes, and so on.
+template <typename Total, typename Terms>
+struct ReduceLanes {
+  Terms terms;
+  std::int64_t segments, length, lanes;
+  bool along_rows;  // Decides which threads are neighbours, and nothing else.
+  Total* totals;
+
+  WARPCHECK_PORTABLE void operator()(std::int64_t index) const {
+    const Division at = divide(index, along_rows ? lanes : segments);
+    const std::int64_t segment = along_rows ? at.quotient : at.remainder;
+    const std::int64_t lane = along_rows ? at.remainder : at.quotient;
+    Total sum{};
+    for (std::int64_t i = lane; i < length; i += lanes) sum.add(terms(segment, i));
+    totals[segment * lanes + lane] = sum;
+  }
+};
+
+template <typename Total>
+struct Partials {
+  const Total* totals;
+  std::int64_t lanes;
+
+  WARPCHECK_PORTABLE Total operator()(std::int64_t segment, std::int64_t lane) const {
+    return totals[segment * lanes + lane];
+  }
+};
+
+}  // namespace detail
+
+enum class Order {
+  any,
+  fixed  // The same on every device. Stored cases depend on it, so it never changes.
+};
+
+class Evaluation : public CaseView {
+ public:
+  // Puts the call's contract in force.
+  explicit Evaluation(const WarpcheckOracleCall& call)
+      : CaseView(*call.call),
+        oracle_call(call),
+        executor{call.call->device.target == WARPCHECK_TARGET_CUDA, call.call->stream} {
+    arithmetic() = arithmetic_of(contract(), from_dlpack(call.call->tensors[0].tensor.dtype));
+  }
+
+  const Contract& contract() const { return *oracle_call.contract; }
+
+  template <typename T>
+  T* allocate(std::int64_t count) const {
+    return static_cast<T*>(oracle_call.allocate(oracle_call.harness, count * sizeof(T)));
+  }
+  // Frees the allocation and every later one.
+  void release(void* allocation) const { oracle_call.release(oracle_call.harness, allocation); }
+
+  template <typename Body>
+  void for_each(std::int64_t count, const Body& body) const {
+    executor.for_each(count, detail::UnderArithmetic<Body>{arithmetic(), body});
+  }
+
+  // For each segment, a Total to which terms(segment, i) was added for every i below length.
+  template <typename Total, typename Terms>
+  const Total* reduce(const Terms& terms, std::int64_t segments, std::int64_t length,
+                      bool along_rows, Order order = Order::any) const {
+    std::int64_t lanes = std::max<std::int64_t>(1, (length + 63) / 64);
+    if (order == Order::any) {
+      // Half a million threads fill any GPU.
+      const std::int64_t useful =
+          executor.on_gpu ? (1 << 19) / std::max<std::int64_t>(segments, 1) : 1;
+      lanes = std::clamp<std::int64_t>((length + 15) / 16, 1, std::max<std::int64_t>(useful, 1));
+      if (length <= 48) lanes = 1;
+    }
+    Total* totals = allocate<Total>(segments * lanes);
+    for_each(segments * lanes,
+             detail::ReduceLanes<Total, Terms>{terms, segments, length, lanes, along_rows, totals});
+    if (lanes == 1) return totals;
+    return reduce<Total>(detail::Partials<Total>{totals, lanes}, segments, lanes, true, order);
+  }
+
+  const WarpcheckOracleCall& oracle_call;
+  const Executor executor;
+};
+
+}  // namespace warpcheck

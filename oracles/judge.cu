@@ -1,0 +1,77 @@
+#include "oracles/judge.hpp"
+
+namespace warpcheck {
+namespace {
+
+struct JudgeElement {
+  TensorView<max_rank> output;
+  WarpcheckWindow window;
+  const WarpcheckBound* bounds;
+  FinalRounding rounding;
+  std::uint32_t poison;
+  Tally* tally;
+
+  WARPCHECK_PORTABLE void operator()(std::int64_t index, Counter* counts) const {
+    const Division at = divide(index, window.columns);
+    const std::int64_t row = window.row + at.quotient;
+    const std::int64_t column = window.column + at.remainder;
+    const Allowed allowed = rounding.allowed(bounds[index]);
+    counts[Tally::judged] += 1;
+    if (allowed.anything) {
+      counts[Tally::unbounded] += 1;
+      return;
+    }
+    if (allowed.expected != 0) {
+      counts[Tally::nonzero] += 1;
+      counts[Tally::zero_passes] += allowed.admits(0) ? 1 : 0;
+    }
+    const std::uint32_t bits = output.bits(row, column);
+    const double got = decode(bits, output.dtype);
+    if (allowed.admits(got)) return;
+
+    counts[Tally::wrong] += 1;
+    counts[Tally::unwritten] += bits == poison ? 1 : 0;
+    counts[Tally::not_finite] += is_finite(got) ? 0 : 1;
+    counts[Tally::zero] += got == 0 ? 1 : 0;
+    counts[Tally::too_large] += fabs(got) > fabs(allowed.expected) ? 1 : 0;
+    counts[Tally::too_high] += got > allowed.expected ? 1 : 0;
+    record(row, column, got, allowed);
+  }
+
+  WARPCHECK_PORTABLE void record(Counter row, Counter column, double got,
+                                 const Allowed& allowed) const {
+    raise_to(tally->first_row, ~row);
+    raise_to(tally->last_row, row);
+    raise_to(tally->first_column, ~column);
+    raise_to(tally->last_column, column);
+    const auto ratio = reinterpret_bits<Counter>(fabs(got / allowed.expected));
+    raise_to(tally->least_ratio, ~ratio);
+    raise_to(tally->greatest_ratio, ratio);
+
+    const bool has_distance = !is_nan(got) && !is_nan(allowed.expected);
+    const double nearest = got < allowed.low ? allowed.low : allowed.high;
+    const Counter far = Counter{1} << 40;
+    raise_to(tally->most_ulps,
+             has_distance ? ulp_distance(got, allowed.expected, rounding.format) : far);
+    const Counter excess = has_distance ? ulp_distance(got, nearest, rounding.format) : far;
+    // The top 24 bits of a positive float are in the order of its value.
+    const Counter rank = reinterpret_bits<std::uint32_t>(static_cast<float>(excess)) >> 8;
+    const Counter position = row * output.columns + column;
+    raise_to(tally->worst, rank << Tally::position_bits | (~position & Tally::position_mask));
+  }
+};
+
+}  // namespace
+
+void judge(const Executor& executor, const DLTensor& output, const WarpcheckWindow& window,
+           const WarpcheckBound* bounds, const Contract& contract, std::uint8_t poison,
+           Tally* tally) {
+  const TensorView<max_rank> view(output);
+  const std::uint32_t pattern = poison * 0x01010101U >> (32 - 8 * size_of(view.dtype));
+  executor.sum_each<Tally::count_kinds>(
+      window.rows * window.columns,
+      JudgeElement{view, window, bounds, FinalRounding(contract, view.dtype), pattern, tally},
+      tally->counts);
+}
+
+}  // namespace warpcheck

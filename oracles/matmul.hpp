@@ -1,0 +1,109 @@
+// bounded_matmul: a matrix product as a Sum for each element, on an IEEE or a tensor core.
+#pragma once
+
+#include "oracles/products.hpp"
+#include "oracles/rows.hpp"
+
+namespace warpcheck {
+namespace detail {
+
+// What holds for every factor in a row of a or a column of b.
+struct Line {
+  double quantum = infinity;
+  double loss = 0;  // The relative error of reading one.
+
+  WARPCHECK_PORTABLE void add(const Line& other) {
+    quantum = fmin(quantum, other.quantum);
+    loss = fmax(loss, other.loss);
+  }
+};
+
+struct LineTerms {
+  Factor factor;
+  bool tf32;
+
+  WARPCHECK_PORTABLE Line operator()(std::int64_t line, std::int64_t k) const {
+    const double size = fabs(factor.load(line, k));
+    if (size == 0 || !is_finite(size)) return {};
+    const double quantum = quantum_of(size);
+    if (size < arithmetic().flushed_below) return {quantum, 1};
+    // TF32 has 10 fraction bits and may truncate.
+    const double spacing = power_of_two(exponent_of(fmax(size, 0x1p-126)) - 10);
+    return {quantum, tf32 && quantum < spacing ? spacing / size : 0};
+  }
+};
+
+struct MatmulSum {
+  const Products* products;
+  const Line* rows;
+  const Line* columns;
+  std::int64_t width;
+  double depth;
+  bool has_exact_products;
+  double core_bits, core_block, core_promotion;
+
+  WARPCHECK_PORTABLE Sum operator()(Eigen::Index r, Eigen::Index c) const {
+    // A tensor core never rounds a product as an intermediate.
+    const Rounding& step = core_bits > 0 ? arithmetic().accumulator : arithmetic().step;
+    const Products& dot = products[r * width + c];
+    const double loss = (1 + rows[r].loss) * (1 + columns[c].loss) - 1;
+    Sum sum{dot.value, dot.magnitude, dot.magnitude * loss, dot.count,
+            dot.count == 0 ? infinity : rows[r].quantum * columns[c].quantum};
+    // A factor that is read as zero turns an infinite product into NaN.
+    if (loss >= 1 && fabs(dot.value) == infinity) return {0, 0, infinity};
+    const double core_unit = core_bits > 0 ? power_of_two(-static_cast<int>(core_bits)) : 0;
+    const bool is_exact =
+        loss == 0 && sum.is_exact_in(step) && sum.magnitude * core_unit < sum.quantum;
+    if (is_exact) return sum;
+
+    double relative = has_exact_products ? 0 : step.unit;
+    if (core_bits > 0) {
+      // A step truncates its products and the running sum to the core's fraction bits, below the
+      // largest of them, and then truncates the result. Promotion starts the running sum afresh.
+      const double run = core_promotion > 0 ? fmin(depth, core_promotion) : depth;
+      const double terms = fmin(dot.count, run);
+      const double steps = fmin(terms, ceil(run / core_block));
+      relative += terms * core_unit + steps * (core_unit + fmax(core_unit, 0x1p-23));
+    }
+    const double underflow = sum.quantum < step.smallest_normal ? 2 * step.underflow : 0;
+    sum.error += relative * (sum.magnitude + sum.error) + dot.count * underflow;
+    // Truncation only shrinks a term, so the core's error does not join the magnitude.
+    sum.magnitude *= (1 + loss) * (1 + step.unit);
+    sum.quantum = 0;
+    return sum;
+  }
+};
+
+}  // namespace detail
+
+// The window of a[M,K] b[K,N]. It is kept whole, so split long rows with in_pieces first.
+inline auto bounded_matmul(const Rows& rows, std::string_view a_name, std::string_view b_name) {
+  const Contract& contract = rows.contract();
+  const WarpcheckWindow& window = rows.window;
+  const std::int64_t depth = rows.tensor(a_name).shape[1];
+  const auto factor = [&](std::string_view name, int axis, std::int64_t first, std::int64_t lines) {
+    const Dtype dtype = rows.dtype(name);
+    // A tensor core aligns a subnormal factor as if it were its format's smallest normal.
+    const double floor = contract.tensor_core_bits > 0 ? format_of(dtype).smallest_normal() : 0;
+    return Factor{rows.tensor(name).data,      dtype, first, lines, rows.stride(name, axis),
+                  rows.stride(name, 1 - axis), floor};
+  };
+  const auto lines_of = [&](const Factor& of) {
+    return rows.reduce<detail::Line>(detail::LineTerms{of, contract.tf32}, of.lines, depth,
+                                     of.depth_stride <= of.line_stride);
+  };
+  const Factor a = factor(a_name, 0, window.row, window.rows);
+  const Factor b = factor(b_name, 1, window.column, window.columns);
+  auto* products = rows.allocate<Products>(window.rows * window.columns);
+  multiply(rows.executor, a, b, depth, products);
+  const int product_bits = format_of(a.dtype).precision + format_of(b.dtype).precision;
+  return rows.array(detail::MatmulSum{
+      products, lines_of(a), lines_of(b), window.columns, static_cast<double>(depth),
+      contract.tensor_core_bits > 0 ? product_bits <= 24
+                                    : power_of_two(-product_bits) >= arithmetic().step.unit,
+      static_cast<double>(contract.tensor_core_bits),
+      static_cast<double>(std::max(contract.tensor_core_block, 1)),
+      static_cast<double>(contract.tensor_core_promotion)});
+}
+
+}  // namespace warpcheck

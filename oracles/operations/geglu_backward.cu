@@ -1,0 +1,27 @@
+// The halves of x are a and g, and those of dx are gelu'(a) dy g and gelu(a) dy.
+#include "oracles/operation.hpp"
+
+namespace warpcheck::geglu_backward {
+
+void oracle(const Rows& whole) {
+  const std::int64_t width = whole.dim("H");
+  const Rows half = whole.narrowed(width);
+  const auto a = half.matrix("x");
+  const auto dy = half.matrix("dy");
+  half.expect("dx", gelu_derivative(a) * dy * half.matrix("x", width));
+  half.expect("dx", gelu(a) * dy, width);
+}
+
+const bool added = add_operation({.name = "geglu_backward",
+                                  .signature = R"({
+  "dims": {"N": 0, "H": 0},
+  "dtypes": {"x": "floats", "dx": "floats"},
+  "degree": 4,
+  "tensors": [
+    {"in": "x", "shape": ["N", "2*H"], "dtype": "x"},
+    {"in": "dy", "shape": ["N", "H"], "dtype": "x"},
+    {"out": "dx", "shape": ["N", "2*H"], "dtype": "dx"}]})",
+                                  .frame = "dx",
+                                  .oracle = oracle});
+
+}  // namespace warpcheck::geglu_backward

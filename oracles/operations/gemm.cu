@@ -1,0 +1,51 @@
+// pre = a_scale_inv b_scale_inv a b + bias (+ the old d), and d = pre or gelu(pre).
+#include "oracles/matmul.hpp"
+#include "oracles/operation.hpp"
+
+namespace warpcheck::gemm {
+
+void oracle_of_piece(const Rows& rows) {
+  const auto scale = rows.scalar("a_scale_inv") * rows.scalar("b_scale_inv");
+  const auto bias = rows.word("bias") == "m" ? rows.per_row("bias") : rows.per_column("bias");
+  const auto old = rows.matrix(rows.flag("accumulate") ? "d" : "");
+  const auto pre = total(bounded_matmul(rows, "a", "b") * scale + bias + old);
+  if (!rows.flag("gelu")) return rows.expect_scaled("d", pre);
+  rows.expect("pre", pre);
+  rows.expect_scaled("d", gelu(pre));
+}
+
+void oracle(const Rows& rows) { rows.in_pieces(true, oracle_of_piece); }
+
+const bool added = add_operation({.name = "gemm",
+                                  .signature = R"({
+  "dims": {"M": 0, "K": 0, "N": 0},
+  "dtypes": {"a": "any", "b": "any", "d": "any"},
+  "attrs": {"bias": ["none", "m", "n"], "gelu": [false, true], "accumulate": [false, true]},
+  "combinations": [
+    {"a": "f32", "b": "f32", "d": "f32"},
+    {"a": "f16", "b": "f16", "d": "f16"},
+    {"a": "bf16", "b": "bf16", "d": "bf16"},
+    {"a": "e4m3", "b": "fp8"},
+    {"a": "e5m2", "b": "e4m3"}],
+  "exclusions": [{"accumulate": true, "d": "fp8"}],
+  "sums": [{"over": "K", "of": ["a", "b"], "exact": true}],
+  "degree": 3,
+  "tensors": [
+    {"in": "a", "shape": ["M", "K"], "dtype": "a"},
+    {"in": "b", "shape": ["K", "N"], "dtype": "b"},
+    {"in": "a_scale_inv", "kind": "scale", "dtype": "f32", "when": {"a": "fp8"}},
+    {"in": "b_scale_inv", "kind": "scale", "dtype": "f32", "when": {"a": "fp8"}},
+    {"in": "bias", "shape": ["M"], "dtype": "bf16", "when": {"bias": "m", "a": "fp8"}},
+    {"in": "bias", "shape": ["N"], "dtype": "bf16", "when": {"bias": "n", "a": "fp8"}},
+    {"in": "bias", "shape": ["M"], "dtype": "d", "when": {"bias": "m"}},
+    {"in": "bias", "shape": ["N"], "dtype": "d", "when": {"bias": "n"}},
+    {"in_out": "d", "shape": ["M", "N"], "dtype": "d", "when": {"accumulate": true}},
+    {"out": "d", "shape": ["M", "N"], "dtype": "d"},
+    {"out": "pre", "shape": ["M", "N"], "dtype": "bf16", "optional": true,
+     "when": {"gelu": true, "a": "fp8"}},
+    {"out": "pre", "shape": ["M", "N"], "dtype": "d", "optional": true, "when": {"gelu": true}},
+    )" + fp8_scalars("d") + "]}",
+                                  .frame = "d",
+                                  .oracle = oracle});
+
+}  // namespace warpcheck::gemm
