@@ -1,0 +1,150 @@
+#include "targets/arena.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace warpcheck {
+namespace {
+
+// Wide enough that an access some rows too far still faults.
+constexpr std::size_t guard_bytes = std::size_t{64} << 20;
+// Up to this size, an arena grows by doubling and never shrinks.
+constexpr std::size_t kept_bytes = std::size_t{256} << 20;
+
+std::size_t round_up(std::size_t bytes, std::size_t grain) {
+  return (bytes + grain - 1) / grain * grain;
+}
+
+std::size_t bytes_of(const Layout& layout, std::int64_t elements) {
+  return static_cast<std::size_t>(elements) * size_of(layout.dtype);
+}
+
+// How far the tensor starts from the front of `size` bytes. With a back guard, it ends as near
+// their end as its misalignment lets it.
+std::size_t start_within(const Layout& layout, std::size_t size) {
+  const Placement& placement = layout.tensor->placement;
+  if (placement.guard == Guard::front) return bytes_of(layout, placement.offset);
+  return size - round_up(layout.misalignment + bytes_of(layout, layout.span()), 256) +
+         layout.misalignment;
+}
+
+}  // namespace
+
+std::vector<Arena::Stretch> Arena::stretches_for(const Layout& layout, std::size_t page_bytes) {
+  const std::size_t size = round_up(
+      bytes_of(layout, layout.tensor->placement.offset + layout.span()) + 256 + canary_bytes,
+      page_bytes);
+  const std::size_t pitch = bytes_of(layout, layout.pitch);
+  const std::size_t run = bytes_of(layout, layout.run_span());
+  if (layout.stored() == 0 || pitch < run + (std::size_t{8} << 20) + 2 * page_bytes) {
+    return {{0, size}};
+  }
+  std::vector<Stretch> stretches;
+  for (std::int64_t index = 0; index < layout.runs; ++index) {
+    const std::size_t begin = start_within(layout, size) + index * pitch;
+    stretches.push_back(
+        {index == 0 ? 0 : (begin - canary_bytes) / page_bytes * page_bytes,
+         index + 1 == layout.runs ? size : round_up(begin + run + canary_bytes, page_bytes)});
+  }
+  return stretches;
+}
+
+std::size_t Arena::bytes_for(const Layout& layout, std::size_t page_bytes) {
+  std::size_t bytes = 0;
+  for (const Stretch& stretch : stretches_for(layout, page_bytes)) {
+    bytes += stretch.end - stretch.begin;
+  }
+  return bytes;
+}
+
+std::size_t Arena::mapped_bytes() const {
+  std::size_t bytes = 0;
+  for (const Stretch& stretch : mapped_) bytes += stretch.end - stretch.begin;
+  return bytes;
+}
+
+Placed Arena::place(const Layout& layout) {
+  const std::vector<Stretch> stretches = stretches_for(layout, target_->page_bytes());
+  if (stretches.size() == 1) {
+    hold(stretches[0].end);
+  } else {
+    remap(stretches);
+  }
+  const std::size_t start = start_within(layout, size_);
+  const auto elements_in = [&](std::size_t bytes) {
+    return std::min<std::int64_t>(bytes, canary_bytes) / size_of(layout.dtype);
+  };
+  return {layout, start_ + start, elements_in(start),
+          elements_in(size_ - start - bytes_of(layout, layout.span()))};
+}
+
+std::byte* Arena::hold(std::size_t bytes) {
+  const std::size_t wanted =
+      round_up(bytes <= kept_bytes ? std::bit_ceil(bytes) : bytes, target_->page_bytes());
+  if (mapped_.size() != 1 || size_ < wanted) {
+    remap({{0, wanted}});
+  }
+  return start_;
+}
+
+void Arena::remap(const std::vector<Stretch>& stretches) {
+  clear();
+  start_ = target_->reserve(stretches.back().end + 2 * guard_bytes) + guard_bytes;
+  size_ = stretches.back().end;
+  try {
+    for (const Stretch& stretch : stretches) {
+      target_->map(start_ + stretch.begin, stretch.end - stretch.begin);
+      mapped_.push_back(stretch);
+    }
+  } catch (const OutOfMemory&) {
+    clear();
+    throw;
+  }
+}
+
+void Arena::trim() {
+  if (size_ > kept_bytes) clear();
+}
+
+void Arena::clear() {
+  for (const Stretch& stretch : mapped_) {
+    target_->unmap(start_ + stretch.begin, stretch.end - stretch.begin);
+  }
+  if (start_ != nullptr) target_->unreserve(start_ - guard_bytes, size_ + 2 * guard_bytes);
+  mapped_.clear();
+  start_ = nullptr;
+  size_ = 0;
+}
+
+void* Scratch::allocate(std::size_t bytes) {
+  bytes = round_up(std::max<std::size_t>(bytes, 1), 256);
+  while (current_ < blocks_.size() && blocks_[current_].used + bytes > blocks_[current_].size) {
+    ++current_;
+  }
+  if (current_ == blocks_.size()) {
+    auto arena = std::make_unique<Arena>(*target_);
+    std::byte* start = arena->hold(std::max<std::size_t>(bytes, 32 << 20));
+    const std::size_t size = arena->mapped_bytes();
+    blocks_.push_back({std::move(arena), start, size, 0});
+  }
+  Block& block = blocks_[current_];
+  block.used += bytes;
+  return block.start + block.used - bytes;
+}
+
+void Scratch::release(void* allocation) {
+  const auto* address = static_cast<std::byte*>(allocation);
+  while (address < blocks_[current_].start ||
+         address >= blocks_[current_].start + blocks_[current_].size) {
+    blocks_[current_--].used = 0;
+  }
+  blocks_[current_].used = address - blocks_[current_].start;
+}
+
+void Scratch::reset() {
+  std::erase_if(blocks_, [](const Block& block) { return block.size > kept_bytes; });
+  for (Block& block : blocks_) block.used = 0;
+  current_ = 0;
+}
+
+}  // namespace warpcheck

@@ -1,0 +1,211 @@
+// The cuda target: pages from the driver's virtual memory functions, one non-blocking stream.
+#include "targets/target.hpp"
+
+#include <cuda.h>
+#include <cuda_runtime.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <type_traits>
+
+#include "core/text.hpp"
+#include "targets/cuda/delay.hpp"
+
+namespace warpcheck {
+namespace {
+
+std::string describe(cudaError_t status) {
+  cudaGetLastError();
+  return text("{}: {}", cudaGetErrorName(status), cudaGetErrorString(status));
+}
+
+void require(cudaError_t status) {
+  if (status != cudaSuccess) throw DeviceError(status, describe(status));
+}
+
+// The runtime uses the driver's numbers for the errors that they share.
+void require(CUresult status) {
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) throw OutOfMemory();
+  require(static_cast<cudaError_t>(status));
+}
+
+// Looked up at run time, so that the program starts where there is no driver.
+template <typename Function>
+Function* driver_function(const char* name) {
+  void* function = nullptr;
+  require(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
+  return reinterpret_cast<Function*>(function);
+}
+
+#define WARPCHECK_DRIVER_FUNCTION(name) \
+  decltype(&::name) name = driver_function<decltype(::name)>(#name)
+
+struct Driver {
+  WARPCHECK_DRIVER_FUNCTION(cuMemGetAllocationGranularity);
+  WARPCHECK_DRIVER_FUNCTION(cuMemAddressReserve);
+  WARPCHECK_DRIVER_FUNCTION(cuMemAddressFree);
+  WARPCHECK_DRIVER_FUNCTION(cuMemCreate);
+  WARPCHECK_DRIVER_FUNCTION(cuMemRelease);
+  WARPCHECK_DRIVER_FUNCTION(cuMemMap);
+  WARPCHECK_DRIVER_FUNCTION(cuMemUnmap);
+  WARPCHECK_DRIVER_FUNCTION(cuMemSetAccess);
+};
+
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+CUdeviceptr address_of(const std::byte* start) { return reinterpret_cast<CUdeviceptr>(start); }
+
+class CudaTarget final : public Target {
+ public:
+  CudaTarget() {
+    require(cudaSetDevice(0));
+    require(cudaGetDeviceProperties(&properties_, 0));
+    cudaStream_t stream = nullptr;
+    require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    stream_.reset(stream);
+    require(driver_.cuMemGetAllocationGranularity(&page_bytes_, &memory_,
+                                                  CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    // Fails if the program has no code for this GPU.
+    require(delay(stream, 0));
+  }
+
+  WarpcheckDevice device() const override {
+    return {WARPCHECK_TARGET_CUDA, properties_.major * 10 + properties_.minor,
+            properties_.multiProcessorCount, 0};
+  }
+
+  NameMap<std::string> environment() const override {
+    int driver = 0;
+    require(cudaDriverGetVersion(&driver));
+    const auto version = [](int code) { return text("{}.{}", code / 1000, code % 1000 / 10); };
+    NameMap<std::string> facts = {
+        {"device", properties_.name},
+        {"capability", text("{}.{}", properties_.major, properties_.minor)},
+        {"multiprocessors", text("{}", properties_.multiProcessorCount)},
+        {"driver", version(driver)},
+        {"runtime", version(CUDART_VERSION)}};
+    const std::string library = text("libcublasLt.so.{}", CUDART_VERSION / 1000);
+    if (void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD)) {
+      const auto number =
+          reinterpret_cast<std::size_t (*)()>(dlsym(handle, "cublasLtGetVersion"))();
+      facts["cublasLt"] = text("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+      dlclose(handle);
+    }
+    // These change the libraries' results.
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      const std::string setting = *entry;
+      if (setting.starts_with("NVIDIA_TF32_OVERRIDE=") || setting.starts_with("CUBLAS_EMULAT")) {
+        facts[setting.substr(0, setting.find('='))] = setting.substr(setting.find('=') + 1);
+      }
+    }
+    return facts;
+  }
+
+  std::size_t free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    require(cudaMemGetInfo(&free, &total));
+    return free;
+  }
+
+  std::size_t page_bytes() const override { return page_bytes_; }
+
+  std::byte* reserve(std::size_t bytes) override {
+    CUdeviceptr start = 0;
+    require(driver_.cuMemAddressReserve(&start, bytes, 0, 0, 0));
+    return reinterpret_cast<std::byte*>(start);
+  }
+
+  void unreserve(std::byte* start, std::size_t bytes) override {
+    driver_.cuMemAddressFree(address_of(start), bytes);
+  }
+
+  void map(std::byte* start, std::size_t bytes) override {
+    CUmemGenericAllocationHandle handle = 0;
+    require(driver_.cuMemCreate(&handle, bytes, &memory_, 0));
+    const CUresult mapped = driver_.cuMemMap(address_of(start), bytes, 0, handle, 0);
+    // The mapping keeps the memory alive.
+    driver_.cuMemRelease(handle);
+    require(mapped);
+    const CUmemAccessDesc access{memory_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    require(driver_.cuMemSetAccess(address_of(start), bytes, &access, 1));
+  }
+
+  void unmap(std::byte* start, std::size_t bytes) override {
+    cudaStreamSynchronize(stream_.get());
+    driver_.cuMemUnmap(address_of(start), bytes);
+  }
+
+  Executor executor() const override { return {true, stream_.get()}; }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
+    require(cudaStreamSynchronize(stream_.get()));
+  }
+
+  void zero(void* start, std::size_t bytes) override {
+    require(cudaMemsetAsync(start, 0, bytes, stream_.get()));
+  }
+
+  void synchronize() override { require(cudaDeviceSynchronize()); }
+
+  void* stream(std::uint64_t /*schedule_seed*/) override { return stream_.get(); }
+
+  void run_behind(const std::function<void()>& producer,
+                  const std::function<void()>& launch) override {
+    // Ten times as long as the CPU takes to enqueue the rest.
+    require(delay(stream_.get(), 1'000'000));
+    producer();
+    launch();
+  }
+
+  std::optional<std::string> capture(const std::function<void()>& launch) override {
+    graph_.reset();
+    require(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeGlobal));
+    launch();
+    cudaGraph_t recorded = nullptr;
+    cudaError_t status = cudaStreamEndCapture(stream_.get(), &recorded);
+    const Owned<cudaGraph_t> owner(recorded, cudaGraphDestroy);
+    cudaGraphExec_t graph = nullptr;
+    if (status == cudaSuccess) status = cudaGraphInstantiate(&graph, recorded);
+    graph_.reset(graph);
+    if (status != cudaSuccess) return describe(status);
+    return std::nullopt;
+  }
+
+  void replay_capture() override { require(cudaGraphLaunch(graph_.get(), stream_.get())); }
+
+ private:
+  Driver driver_;
+  cudaDeviceProp properties_{};
+  CUmemAllocationProp memory_{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                              .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  std::size_t page_bytes_ = 0;
+  Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
+  Owned<cudaGraphExec_t> graph_{nullptr, cudaGraphExecDestroy};
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_cuda_target() {
+  try {
+    return std::make_unique<CudaTarget>();
+  } catch (const DeviceError& error) {
+    throw UsageError(text("cannot use the GPU: {}", error.what()));
+  }
+}
+
+bool gpu_is_installed() {
+  // The second is how WSL shows a GPU.
+  return std::filesystem::exists("/dev/nvidiactl") ||
+         std::filesystem::exists("/usr/lib/wsl/lib/libcuda.so.1");
+}
+
+bool is_memory_fault(int code) {
+  return code == cudaErrorIllegalAddress || code == cudaErrorMisalignedAddress ||
+         code == cudaErrorInvalidAddressSpace;
+}
+
+}  // namespace warpcheck

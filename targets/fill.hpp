@@ -1,0 +1,50 @@
+// Writes and inspects a tensor's memory, on the device that holds it.
+#pragma once
+
+#include <cstdint>
+
+#include "core/layout.hpp"
+#include "core/parallel.hpp"
+
+namespace warpcheck {
+
+// Gaps hold canaries for this many bytes from any element.
+inline constexpr std::int64_t canary_bytes = 4096;
+
+// As bytes, so that they suit every dtype: NaN, and a huge finite number.
+inline constexpr std::uint8_t poisons[] = {0xFF, 0x7B};
+
+struct Placed {
+  Layout layout;
+  std::byte* data;
+  // The mapped elements, up to canary_bytes, on either side of the tensor.
+  std::int64_t before, after;
+};
+
+// It starts as all zeros.
+struct Inspection {
+  Counter checksum;       // Of the elements.
+  Counter damaged;        // Canaries.
+  Counter first_damaged;  // The complement of the least offset, moved up by canary_bytes.
+
+  // In elements from the tensor's start.
+  std::int64_t damage_offset() const {
+    return static_cast<std::int64_t>(~first_damaged) - canary_bytes;
+  }
+};
+
+// Fills the elements by the tensor's recipe, or from `source`, which is dense, row-major and on the
+// device. Fills the gaps with `poison`, and adds to the checksum.
+void fill(const Executor& executor, const Placed& tensor, std::uint64_t seed, const void* source,
+          std::uint8_t poison, Inspection* inspection);
+
+// Fills elements and gaps alike.
+void poison(const Executor& executor, const Placed& tensor, std::uint8_t poison);
+
+void inspect(const Executor& executor, const Placed& tensor, std::uint8_t poison,
+             Inspection* inspection, bool canaries_only = false);
+
+// Copies the elements into dense row-major memory on the device.
+void gather(const Executor& executor, const DLTensor& tensor, void* dense);
+
+}  // namespace warpcheck

@@ -1,0 +1,161 @@
+// The value that a recipe gives to one coordinate. Stored cases replay from this, so its bits
+// never change: it uses integers and single IEEE operations only, the same on every device.
+#pragma once
+
+#ifdef __CUDACC__
+#define R123_CUDA_DEVICE __host__ __device__
+#endif
+#define R123_USE_SSE 0
+#include <Random123/philox.h>
+
+#include "core/dtype.hpp"
+#include "core/recipe.hpp"
+
+namespace warpcheck {
+
+// SplitMix64's finaliser: a bijection in which every bit affects every other.
+WARPCHECK_PORTABLE std::uint64_t scramble(std::uint64_t bits) {
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+struct Coordinate {
+  std::uint64_t row;     // Stands for every axis but the last.
+  std::uint64_t column;  // The last axis.
+  bool is_at_an_end;     // Of an axis in Values::ends.
+};
+
+class RecipeDraw {
+ public:
+  WARPCHECK_PORTABLE RecipeDraw(const Values& values, std::uint64_t key, Dtype dtype)
+      : values_(values), key_(key), dtype_(dtype) {}
+
+  WARPCHECK_PORTABLE std::uint32_t bits(const Coordinate& at) const {
+    if (values_.recipe == Recipe::patterns) {
+      const std::uint64_t pattern = static_cast<std::uint64_t>(values_.low) +
+                                    at.column * static_cast<std::uint64_t>(values_.scale);
+      return static_cast<std::uint32_t>(pattern) & ~0U >> (32 - 8 * size_of(dtype_));
+    }
+    const double drawn = value(at);
+    return encode(drawn, dtype_, is_finite(drawn) || dtype_ == Dtype::e4m3);
+  }
+
+  bool is_nonnegative = false;
+
+ private:
+  using Words = philox4x32_ctr_t;
+  static constexpr std::uint64_t whole = ~std::uint64_t{0};
+
+  WARPCHECK_PORTABLE Words words(std::uint64_t row, std::uint64_t column) const {
+    const auto low = [](std::uint64_t pair) { return static_cast<std::uint32_t>(pair); };
+    return philox4x32_R(10, {{low(column), low(column >> 32), low(row), low(row >> 32)}},
+                        {{low(key_), low(key_ >> 32)}});
+  }
+
+  WARPCHECK_PORTABLE static double share(std::uint32_t word) { return word * 0x1p-32; }
+  WARPCHECK_PORTABLE static double sign(std::uint32_t word) { return (word & 1) != 0 ? -1 : 1; }
+
+  WARPCHECK_PORTABLE double uniform(std::uint32_t word) const {
+    return values_.low + share(word) * (values_.high - values_.low);
+  }
+
+  WARPCHECK_PORTABLE double integer(std::uint32_t word, bool skip_zero) const {
+    const double first = ceil(values_.low);
+    const double end = ceil(values_.high);
+    const bool skips = skip_zero && first <= 0 && end > 0;
+    const double drawn = first + floor(share(word) * (end - first - (skips ? 1 : 0)));
+    return skips && drawn >= 0 ? drawn + 1 : drawn;
+  }
+
+  // Six uniform numbers added, with the range four deviations either side of its middle.
+  WARPCHECK_PORTABLE double normal(const Words& w) const {
+    const auto halves = [](std::uint32_t word) { return (word & 0xFFFF) + (word >> 16); };
+    const double sum = halves(w.v[0]) + halves(w.v[2]) + halves(w.v[3]);
+    const double deviations = fmin(4.0, fmax(-4.0, (sum - 196605.0) / 46340.95));
+    return values_.low + (deviations + 4) * 0.125 * (values_.high - values_.low);
+  }
+
+  // A limit of one of the five formats, or a tie between two of its values, give or take one step
+  // of the tensor's own dtype.
+  WARPCHECK_PORTABLE double edge(const Words& w) const {
+    const auto target = static_cast<Dtype>(w.v[0] % 5);
+    const Format format = format_of(target);
+    const auto spacing = [](double at, const Format& of) {
+      return power_of_two(exponent_of(fmax(at, of.smallest_normal())) + 1 - of.precision);
+    };
+    const std::uint32_t kind = w.v[0] / 5 % 16;
+    const double near_one = round_to(1 + share(w.v[2]), format, true);
+    double base = near_one;
+    if (kind == 0) base = 0;
+    if (kind == 1) base = format.smallest();
+    if (kind == 2) base = format.smallest_normal();
+    if (kind == 3) base = format.smallest() * (w.v[2] % (1U << (format.precision - 1)));
+    if (kind == 4 || kind == 5) base = format.largest;
+    if (kind == 6) base = format.largest * 2;
+    if (kind == 7) base = 1;
+    if (kind >= 12) {
+      base = decode(w.v[2] % static_cast<std::uint32_t>(ordinal(format.largest, format)), target);
+    }
+    const bool is_tie = kind >= 8 || (w.v[3] & 2) != 0;
+    double drawn = base + (is_tie ? spacing(base, format) / 2 : 0);
+    if (drawn > values_.high || (drawn != 0 && drawn < values_.low)) {
+      drawn = (near_one + spacing(near_one, format) / 2) * fmin(1.0, values_.high / 4);
+    }
+    const std::uint32_t nudge = w.v[3] >> 2 & 3;
+    if (nudge < 2) drawn += sign(nudge) * spacing(drawn, format_of(dtype_));
+    return sign(w.v[3]) * fmin(drawn, values_.high);
+  }
+
+  WARPCHECK_PORTABLE double unscaled(const Coordinate& at) const {
+    const Words w = words(at.row, at.column);
+    const bool is_chosen = share(w.v[1]) < values_.density;
+    if (values_.recipe == Recipe::special) {
+      if (!is_chosen) return uniform(w.v[0]);
+      const std::uint32_t kind = w.v[2] % 3;
+      return sign(w.v[3]) * (kind == 0 ? 0 : kind == 1 ? infinity : not_a_number);
+    }
+    if (values_.recipe == Recipe::sparse) {
+      if (!is_chosen && !(at.is_at_an_end && (w.v[2] & 1) != 0)) return 0;
+      const double size =
+          fmax(fabs(values_.low), fabs(values_.high)) * (0.25 + 0.75 * share(w.v[0]));
+      return values_.low >= 0 ? size : values_.high <= 0 ? -size : sign(w.v[3]) * size;
+    }
+    if (!is_chosen) return 0;
+    switch (values_.recipe) {
+      case Recipe::exact:
+      case Recipe::integers:
+        return integer(w.v[0], values_.recipe == Recipe::exact);
+      case Recipe::normal:
+        return normal(w);
+      case Recipe::constant:
+        return uniform(words(whole, whole).v[0]);
+      case Recipe::wide: {
+        const int least = exponent_of(values_.low);
+        const int exponent = least + static_cast<int>(w.v[2] % (exponent_of(values_.high) - least));
+        return sign(w.v[3]) * (1 + share(w.v[0])) * power_of_two(exponent);
+      }
+      case Recipe::outlier: {
+        // A vector has one row, so stretches of 32 are zeroed in it instead.
+        const std::uint64_t stretch = at.row != 0 ? whole : whole - 1 - at.column / 32;
+        if (words(at.row, stretch).v[0] % 8 == 0) return 0;
+        return normal(w) * (w.v[1] % 64 == 0 ? spike_factor : 1);
+      }
+      case Recipe::edges:
+        return edge(w);
+      default:
+        return uniform(w.v[0]);
+    }
+  }
+
+  WARPCHECK_PORTABLE double value(const Coordinate& at) const {
+    const double drawn = unscaled(at) * values_.scale;
+    return is_nonnegative ? fabs(drawn) : drawn;
+  }
+
+  Values values_;
+  std::uint64_t key_;
+  Dtype dtype_;
+};
+
+}  // namespace warpcheck
