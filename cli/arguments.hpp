@@ -1,0 +1,24 @@
+// The command line. docs/commands.md is its reference.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "properties/drivers.hpp"
+
+namespace warpcheck {
+
+struct Arguments {
+  std::string command;
+  Setup setup;
+  double timeout = 0;
+  std::string json, junit;
+  CommonOptions common;
+  CheckOptions check;  // A sweep takes its subjects from here too.
+  ReplayOptions replay;
+};
+
+// The exit code instead, where the arguments only ask for help or the version. Throws UsageError.
+std::variant<Arguments, int> parse_arguments(int count, char** words);
+
+}  // namespace warpcheck

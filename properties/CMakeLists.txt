@@ -1,0 +1,15 @@
+add_library(warpcheck_properties STATIC
+  # Drawing and shrinking cases
+  draw_dims.cpp draw_placements.cpp draw_values.cpp generator.cpp neighbours.cpp shrink.cpp
+  # Running one
+  dump.cpp mismatch.cpp runner.cpp stage.cpp
+  # The worker and its supervisor
+  protocol.cpp supervisor.cpp worker.cpp worker_process.cpp
+  # Findings
+  explain.cpp finding_file.cpp investigation.cpp results.cpp
+  # Drivers
+  check.cpp replay.cpp subject_run.cpp sweep.cpp)
+target_link_libraries(warpcheck_properties PUBLIC
+  warpcheck_core warpcheck_judge warpcheck_targets warpcheck_rapidcheck)
+target_compile_definitions(warpcheck_properties PUBLIC WARPCHECK_VERSION="${PROJECT_VERSION}")
+add_dependencies(warpcheck_properties warpcheck_operations)

@@ -1,0 +1,39 @@
+// The parts of a case, each drawn from the signature and the domain alone.
+#pragma once
+
+#include "core/domain.hpp"
+#include "properties/dice.hpp"
+
+namespace warpcheck {
+
+// Sizes of real models' widths, vocabularies and batches.
+inline const std::vector<std::int64_t> model_sizes = {
+    384,  768,  896,  1024,  1280,  1536,  2048,  2304,  2560,  2816,  3072,  3584,  4096,  5120,
+    6144, 7168, 8192, 10240, 11008, 12288, 13824, 14336, 16384, 28672, 32000, 50257, 128256};
+
+struct ShapeBudget {
+  double elements;       // Of the largest tensor.
+  double work;           // The product of all dims.
+  std::int64_t longest;  // Any one dim, where there are several.
+};
+
+// Sizes that are multiples of a tile, where `round`.
+void draw_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, bool round, Case& c);
+// Sizes that put the largest tensor a little past the budget's elements.
+void draw_huge_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, Case& c);
+
+// Sharp values are those on which the bound collapses.
+void draw_values(Dice& dice, const Domain& domain, bool sharp, Case& c);
+
+// Tidy tensors are dense, and misaligned by nothing but their guard.
+void draw_placements(Dice& dice, const Domain& domain, bool tidy, Case& c);
+// Makes some tensors of few rows span more than 2^31 or 2^32 elements.
+void stretch_strides(Dice& dice, const Domain& domain, Case& c);
+
+// Raises each pad until the padded rows have the domain's alignment.
+void align_pads(const Domain& domain, Case& c);
+
+double largest_tensor(const Signature& signature, const Case& c);
+double work_of(const Signature& signature, const Case& c);
+
+}  // namespace warpcheck

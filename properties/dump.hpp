@@ -1,0 +1,17 @@
+// A case's tensors as a safetensors file.
+#pragma once
+
+#include <vector>
+
+#include "core/safetensors.hpp"
+#include "properties/stage.hpp"
+
+namespace warpcheck {
+
+// Each input under its own name, so that a case can read them back. Call it before the launch.
+std::vector<StoredTensor> dump_inputs(StagedCase& staged);
+
+// Adds, for each output y: y.output, and as float64 y.expected, y.low and y.high.
+void dump_outputs(StagedCase& staged, const Contract& contract, std::vector<StoredTensor>& tensors);
+
+}  // namespace warpcheck

@@ -1,0 +1,28 @@
+// Findings as case files.
+#pragma once
+
+#include <filesystem>
+
+#include "core/json.hpp"
+#include "properties/results.hpp"
+#include "properties/supervisor.hpp"
+
+namespace warpcheck {
+
+// The target's environment, with the subject's plug-in and how it was built.
+NameMap<std::string> environment_of(Supervisor& supervisor, const LoadedSubject& subject);
+
+// What is known about a finding, apart from its case.
+Json details_to_json(const Finding& finding, const LoadedSubject& subject);
+
+// A name for files about a case: the subject and a hash of the case.
+std::string file_stem_for(const Case& c, const LoadedSubject& subject);
+
+// Writes it under `out`/findings, and only then removes the file that it had there.
+void save_finding(Finding& finding, const LoadedSubject& subject, Supervisor& supervisor,
+                  const std::filesystem::path& out);
+
+// Safe to paste into a shell.
+std::string replay_command(const Supervisor& supervisor, const std::vector<std::string>& arguments);
+
+}  // namespace warpcheck

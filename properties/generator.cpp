@@ -1,0 +1,128 @@
+#include "properties/generator.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "properties/draw.hpp"
+
+namespace warpcheck {
+namespace {
+
+// A subject's own predicate may refuse most cases. Past this many, the case counts as unsupported.
+constexpr std::uint64_t most_attempts = 300;
+
+ShapeBudget draw_budget(Dice& dice, WarpcheckTarget target, std::int64_t pair) {
+  using Tiers = std::vector<std::pair<int, int>>;
+  const bool on_gpu = target == WARPCHECK_TARGET_CUDA;
+  Tiers tiers = on_gpu ? Tiers{{10, 240}, {14, 280}, {18, 260}, {22, 190}, {25, 30}}
+                       : Tiers{{7, 260}, {10, 350}, {13, 270}, {16, 90}, {18, 28}, {20, 2}};
+  // The first cases are small, so that a plain fault is found on one that is quick to shrink.
+  tiers.resize(std::min<std::size_t>(tiers.size(), 1 + pair / 8));
+  const double elements = std::ldexp(1.0, dice.weighted(tiers));
+  // Simple kernels take one very long dim in one thread or block, so that is rare.
+  return {elements, elements * (on_gpu ? 1024 : 16),
+          std::int64_t{1} << (dice.percent(8) ? 20 : 17)};
+}
+
+void draw_choices(Dice& dice, const Domain& domain, Case& c) {
+  do {
+    for (const Choice& choice : domain.choices) {
+      const bool is_number = std::holds_alternative<double>(choice.values.front());
+      const bool takes_default =
+          choice.kind == ChoiceKind::attribute && dice.percent(is_number ? 40 : 20);
+      c.choices[choice.name] = takes_default ? choice.values.front() : dice.one_of(choice.values);
+    }
+    for (const auto& [follower, leader] : domain.leaders) c.choices[follower] = c.choices[leader];
+  } while (!domain.allows_choices(c));
+}
+
+// A case past 2^31 elements costs as much as a thousand others, so they come on a schedule: early
+// in a run, and then seldom. Returns the number of elements to pass, or 0.
+double huge_size_due(std::int64_t index) {
+  const std::int64_t turn = index % 8192;
+  return turn == 300 || turn == 2301 ? 0x1p31 : turn == 601 ? 0x1p32 : 0;
+}
+
+double bytes_of(const Signature& signature, const Case& c) {
+  double bytes = 0;
+  for (const TensorSpec* spec : signature.tensors_of(c)) {
+    bytes += count_elements(*spec, c) * size_of(spec->dtype_in(c)) *
+             (spec->role == Role::in_out ? 2 : 1);
+  }
+  return bytes;
+}
+
+// Of several draws, the one that takes the least memory.
+void draw_huge_shape(Dice& dice, const Domain& domain, double elements, Case& c) {
+  double fewest = infinity;
+  for (int draw = 0; draw < 8; ++draw) {
+    Case candidate = c;
+    draw_choices(dice, domain, candidate);
+    draw_huge_dims(dice, domain, {elements, elements * 16, 1 << 20}, candidate);
+    const bool is_huge = largest_tensor(domain.signature(), candidate) > elements;
+    const double bytes = bytes_of(domain.signature(), candidate) * (is_huge ? 1 : 0x1p60);
+    if (bytes >= fewest) continue;
+    fewest = bytes;
+    c = candidate;
+  }
+}
+
+}  // namespace
+
+Domain narrowed(const LoadedSubject& subject, const std::vector<Setting>& settings) {
+  Domain domain = subject.domain;
+  const std::vector<std::string> names = domain.narrowable_names();
+  for (const auto& setting : settings) {
+    if (std::find(names.begin(), names.end(), setting.name) == names.end()) continue;
+    within(printable(text("--set {}={}", setting.name, setting.values)),
+           [&] { domain.narrow(setting.name, setting.values); });
+  }
+  return domain;
+}
+
+Generator::Generator(const LoadedSubject& subject, Domain domain, const WarpcheckDevice& device,
+                     std::uint64_t seed)
+    : subject_(&subject), domain_(std::move(domain)), device_(device), seed_(seed) {}
+
+Case Generator::at(std::int64_t index) const {
+  for (std::uint64_t attempts = 0;; ++attempts) {
+    Case c = attempt(index, attempts);
+    if (attempts == most_attempts || !subject_->why_unsupported(c, device_)) return c;
+  }
+}
+
+Case Generator::attempt(std::int64_t index, std::uint64_t attempts) const {
+  const auto dice_for = [&](std::uint64_t number, std::uint64_t purpose) {
+    return Dice(
+        rc::Random({seed_, hash_of(subject_->operation->name), number, 2 * attempts + purpose}));
+  };
+  Dice shared = dice_for(index / 2, 0);
+  Dice own = dice_for(index, 1);
+  Case c{
+      .operation = subject_->operation->name, .subject = subject_->name, .seed = own.bits() >> 32};
+
+  const double huge =
+      domain_.allows_large && device_.target == WARPCHECK_TARGET_CUDA && attempts < 8
+          ? huge_size_due(index)
+          : 0;
+  const bool stretches = huge == 0 && domain_.allows_large && shared.percent(4);
+  const bool round = shared.percent(25);
+  if (huge != 0) {
+    draw_huge_shape(own, domain_, huge, c);
+  } else {
+    draw_choices(shared, domain_, c);
+    const ShapeBudget few_rows{domain_.dims.size() == 1 ? 32.0 : 512.0, 4096, 128};
+    draw_dims(shared, domain_,
+              stretches ? few_rows : draw_budget(shared, device_.target, index / 2), round, c);
+  }
+  domain_.signature().complete_tensors(c);
+  draw_values(own, domain_, index % 2 == 0, c);
+  if (huge != 0) return c;
+  draw_placements(own, domain_, own.percent(round ? 50 : 30), c);
+  if (stretches) stretch_strides(own, domain_, c);
+  return c;
+}
+
+}  // namespace warpcheck

@@ -1,0 +1,151 @@
+#include "properties/investigation.hpp"
+
+#include <algorithm>
+
+#include "properties/clock.hpp"
+#include "properties/finding_file.hpp"
+#include "properties/shrink.hpp"
+
+namespace warpcheck {
+namespace {
+
+// Enough to see a failure of 1 in 500 several times.
+constexpr std::int64_t most_runs = 4000;
+constexpr double most_measuring_seconds = 3;
+
+class Pursuit {
+ public:
+  Pursuit(const Investigation& investigation, Finding& finding)
+      : with_(investigation), supervisor_(investigation.supervisor), finding_(finding) {}
+
+  void run() {
+    save();
+    const Finding found = finding_;
+    with_.observer.on_activity(with_.subject.name, "reproducing");
+    if (!found.outcome.timed_out && !recurs(finding_) && !recurs_after_earlier_cases()) {
+      finding_.failures = 1;
+      finding_.repeat = most_runs;
+      return save();
+    }
+    save();
+    const Finding reproducible = finding_;
+    if (with_.shrink_seconds > 0) {
+      with_.observer.on_activity(with_.subject.name, "shrinking");
+      if (!shrinks()) finding_ = reproducible;
+    }
+    if (finding_.c != found.c) {
+      finding_.original = found.c;
+      finding_.original_outcome = found.outcome;
+    }
+    save();
+    with_.observer.on_activity(with_.subject.name, "explaining");
+    if (with_.shrink_seconds > 0) explain(with_, finding_, with_.shrink_seconds / 5);
+    save();
+  }
+
+ private:
+  void save() { save_finding(finding_, with_.subject, supervisor_, with_.out); }
+
+  // Runs the case from a new process until its rate of failure is known, and keeps the details.
+  bool recurs(Finding& finding) const {
+    supervisor_.restart();
+    Attempt attempt = with_.attempt_like(finding, finding.c);
+    attempt.patience = Patience::confirming;
+    attempt.options.details = true;
+    const Stopwatch watch;
+    std::int64_t runs = 0;
+    std::int64_t failures = 0;
+    while (failures < 5 && runs < most_runs && watch.seconds() < most_measuring_seconds) {
+      attempt.repeat = finding.after.empty() ? most_runs - runs : 1;
+      attempt.seconds = std::max(most_measuring_seconds - watch.seconds(), 0.1);
+      const Batch batch = supervisor_.run(with_.subject, attempt);
+      runs += batch.index + 1;
+      if (!batch.last.failed() || batch.last.property != finding.outcome.property) {
+        if (batch.last.failed() && finding.after.empty()) continue;
+        break;
+      }
+      if (++failures == 1) finding.outcome = batch.last;
+      attempt.options.details = false;
+      // A process is too dear to spend on a failure that has come at once.
+      if (runs == 1 && (batch.last.ends_worker || !finding.after.empty())) break;
+    }
+    finding.failures = failures;
+    finding.runs = failures > 0 ? runs : runs + 1;
+    // Twelve times the mean wait misses the failure about once in 100,000 replays.
+    finding.repeat = failures > 0 && failures < runs ? 12 * runs / failures : 1;
+    return failures > 0;
+  }
+
+  bool recurs_after(std::vector<Case> earlier) {
+    Finding candidate = finding_;
+    candidate.after = std::move(earlier);
+    if (!recurs(candidate)) return false;
+    finding_ = candidate;
+    return true;
+  }
+
+  // The subject may keep something from one launch to the next.
+  bool recurs_after_earlier_cases() {
+    if (!with_.earlier_cases) return false;
+    for (const std::int64_t count : {1, 2, 8, 64}) {
+      const std::vector<Case> earlier = with_.earlier_cases(count);
+      if (earlier.empty() || !recurs_after(earlier)) continue;
+      // Halves the list while one half is enough.
+      for (bool halved = true; halved && finding_.after.size() > 1;) {
+        const std::vector<Case> all = finding_.after;
+        const auto middle = all.begin() + static_cast<std::ptrdiff_t>(all.size() / 2);
+        halved = recurs_after({middle, all.end()}) || recurs_after({all.begin(), middle});
+      }
+      return true;
+    }
+    return false;
+  }
+
+  bool shrinks() {
+    // Each step needs a new process where the earlier cases matter.
+    const auto still_fails = [&](const Case& other) {
+      if (!finding_.after.empty()) supervisor_.restart();
+      return with_.fails_alike(finding_, other);
+    };
+    const Case before = finding_.c;
+    const Shrunk shrunk = shrink(with_.domain, before, still_fails, with_.shrink_seconds);
+    if (shrunk.steps == 0) return true;
+    finding_.c = shrunk.c;
+    finding_.steps = shrunk.steps;
+    // The steps shared a process, so the small case may owe its failure to the large one.
+    return recurs(finding_) || (finding_.after.empty() && recurs_after({before}));
+  }
+
+  const Investigation& with_;
+  Supervisor& supervisor_;
+  Finding& finding_;
+};
+
+}  // namespace
+
+void Investigation::pursue(Finding& finding) const { Pursuit(*this, finding).run(); }
+
+Attempt Investigation::attempt_like(const Finding& finding, const Case& c) const {
+  const Property property = finding.outcome.property;
+  const bool is_stream = property == Property::stream;
+  // The properties are checked in turn, so those after the failing one would only cost time.
+  const unsigned needed = property <= Property::memory
+                              ? bit_of(Property::accuracy) | bit_of(Property::memory)
+                              : all_properties;
+  const bool is_late_fault = finding.outcome.ends_worker || property == Property::memory;
+  return {.c = c,
+          .after = finding.after,
+          .options = {.properties = properties & (is_late_fault ? all_properties : needed),
+                      .always_stream = is_stream},
+          // A third of a replay's tries still finds the failure 98 times in 100.
+          .repeat = (finding.repeat + 2) / 3,
+          .patience = finding.outcome.timed_out ? Patience::brief : Patience::usual};
+}
+
+bool Investigation::fails_alike(const Finding& finding, const Case& c) const {
+  if (subject.why_unsupported(c, supervisor.device())) return false;
+  const Outcome outcome = supervisor.run(subject, attempt_like(finding, c)).last;
+  return outcome.failed() && outcome.property == finding.outcome.property;
+}
+
+}  // namespace warpcheck

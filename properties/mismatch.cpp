@@ -1,0 +1,174 @@
+#include "properties/mismatch.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/contract.hpp"
+#include "core/text.hpp"
+
+namespace warpcheck {
+namespace {
+
+// Filling more than this on the CPU would take longer than a finding is worth waiting for.
+constexpr std::size_t most_confirmed_bytes = std::size_t{128} << 20;
+
+std::string range_along(const char* noun, std::int64_t first, std::int64_t last,
+                        std::int64_t extent) {
+  if (first == 0 && last == extent - 1) return "";
+  if (last == extent - 1) {
+    return first == last ? text("the last {}", noun)
+                         : text("the last {} {}s", extent - first, noun);
+  }
+  return first == last ? text("{} {}", noun, first) : text("{}s {}..{}", noun, first, last);
+}
+
+std::string place_of(const Tally& tally, const DLTensor& tensor) {
+  const TensorView<max_rank> view(tensor);
+  std::vector<std::string> parts = {
+      range_along(tensor.ndim < 2 ? "element" : "row", ~tally.first_row, tally.last_row, view.rows),
+      range_along("column", ~tally.first_column, tally.last_column, view.columns)};
+  std::erase(parts, "");
+  return parts.empty() ? "" : ", in " + join(parts, " and ");
+}
+
+std::string manner_of(const Tally& tally) {
+  const auto all = [&](Tally::Count kind) {
+    return tally.counts[kind] == tally.counts[Tally::wrong];
+  };
+  if (all(Tally::unwritten)) return "never written";
+  if (all(Tally::not_finite)) return "NaN or infinite";
+  if (all(Tally::zero)) return "zero";
+  if (tally.counts[Tally::not_finite] != 0) return "";
+  const auto least = reinterpret_bits<double>(~tally.least_ratio);
+  const auto greatest = reinterpret_bits<double>(tally.greatest_ratio);
+  if (!is_finite(greatest)) return "";
+  std::string direction = all(Tally::too_large)                ? "too large in magnitude"
+                          : greatest < 1                       ? "too small in magnitude"
+                          : all(Tally::too_high)               ? "too high"
+                          : tally.counts[Tally::too_high] == 0 ? "too low"
+                                                               : "";
+  if (tally.most_ulps == 1) return direction.empty() ? "1 ULP off" : direction + " by 1 ULP";
+  const bool shares_a_factor =
+      tally.counts[Tally::wrong] > 2 && greatest - least < std::abs(least - 1) / 2;
+  return shares_a_factor ? direction + " by the same factor" : direction;
+}
+
+// The shortest digits that tell a value of at most fp32's precision.
+std::string digits(double value) { return text("{}", static_cast<float>(value)); }
+
+std::string coordinates_of(const DLTensor& tensor, std::int64_t position) {
+  std::vector<std::string> indices(tensor.ndim);
+  for (int axis = tensor.ndim - 1; axis >= 0; --axis) {
+    indices[axis] = text("{}", position % tensor.shape[axis]);
+    position /= tensor.shape[axis];
+  }
+  return indices.empty() ? "" : "[" + join(indices, ",") + "]";
+}
+
+// Tries the element's row alone, then all rows for an output that reduces over them.
+std::optional<WarpcheckBound> bound_at(StagedCase& staged, const Contract& contract,
+                                       std::size_t output, const Division& at) {
+  std::optional<WarpcheckBound> found;
+  const auto receiver = [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds) {
+    const std::int64_t row = at.quotient - window.row;
+    const std::int64_t column = at.remainder - window.column;
+    if (i != output || row < 0 || row >= window.rows || column < 0 || column >= window.columns) {
+      return;
+    }
+    staged.stage.target.copy(&found.emplace(), bounds + row * window.columns + column,
+                             sizeof(WarpcheckBound));
+  };
+  staged.run_oracle(contract, receiver, at.quotient, at.quotient + 1);
+  if (!found) staged.run_oracle(contract, receiver);
+  return found;
+}
+
+std::string confirm_on_cpu(const StagedCase& on_gpu, const Contract& contract, std::size_t output,
+                           const Division& at, double got, const std::string& checksum) {
+  if (on_gpu.bytes_needed() - on_gpu.binding.call.workspace_bytes > most_confirmed_bytes) {
+    return "too large to confirm on the CPU";
+  }
+  const std::unique_ptr<Target> host = make_host_target();
+  Stage stage(*host);
+  StagedCase staged(stage, on_gpu.subject, on_gpu.c);
+  staged.place();
+  staged.prepare(poisons[0]);
+  const std::optional<WarpcheckBound> bound = bound_at(staged, contract, output, at);
+  const FinalRounding rounding(contract, staged.binding.layouts()[output].dtype);
+  if (input_checksum(staged, staged.read_records()) != checksum) {
+    return "NOT confirmed on the CPU, which draws other inputs: a fault in warpcheck";
+  }
+  return bound && !rounding.allowed(*bound).admits(got)
+             ? "confirmed on the CPU"
+             : "NOT confirmed on the CPU, whose bound admits the value: a fault in warpcheck";
+}
+
+// A contract under which the output is unbounded explains nothing.
+std::vector<std::string> explaining_contract(StagedCase& staged, const Contract& contract,
+                                             std::size_t output) {
+  for (const Contract& looser : looser_contracts(contract)) {
+    staged.judge(looser);
+    const std::vector<Record> records = staged.read_records();
+    const bool passes = std::all_of(records.begin(), records.end(), [](const Record& record) {
+      return record.tally.counts[Tally::wrong] == 0;
+    });
+    const bool lifts_nan = looser.drops_nan != contract.drops_nan;
+    if (passes && (lifts_nan || !records[output].tally.is_undecided() ||
+                   looser.flush_subnormals != contract.flush_subnormals)) {
+      return settings_of(looser).empty() ? std::vector<std::string>{"the default"}
+                                         : settings_of(looser);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Outcome describe_mismatch(const StagedCase& staged, std::size_t output, const Tally& tally) {
+  Outcome outcome = failure(Property::accuracy, "");
+  outcome.tensor = staged.binding.layouts()[output].name();
+  outcome.wrong = static_cast<std::int64_t>(tally.counts[Tally::wrong]);
+  outcome.worst_position = tally.worst_position();
+  outcome.manner = manner_of(tally);
+  outcome.pattern = text("{} of {} wrong in {}{}", outcome.wrong, tally.counts[Tally::judged],
+                         outcome.tensor, place_of(tally, staged.binding.tensor(output)));
+  if (!outcome.manner.empty()) {
+    outcome.pattern += (outcome.wrong > 1 ? ", all " : ", ") + outcome.manner;
+  }
+  return outcome;
+}
+
+void add_details(StagedCase& staged, const Contract& contract, Outcome& outcome) {
+  const std::vector<Layout>& layouts = staged.binding.layouts();
+  std::size_t output = 0;
+  while (layouts[output].name() != outcome.tensor) ++output;
+  const DLTensor& tensor = staged.binding.tensor(output);
+  const TensorView<max_rank> view(tensor);
+  const Division at = divide(outcome.worst_position, view.columns);
+  const int size = size_of(view.dtype);
+  std::uint32_t bits = 0;
+  staged.stage.target.copy(
+      &bits, static_cast<std::byte*>(view.data) + view.offset(at.quotient, at.remainder) * size,
+      size);
+  const double got = decode(bits, view.dtype);
+
+  const FinalRounding rounding(contract, view.dtype);
+  const Allowed allowed =
+      rounding.allowed(bound_at(staged, contract, output, at).value_or(WarpcheckBound{}));
+  outcome.worst =
+      text("{}{} = {}, expected {}", outcome.tensor, coordinates_of(tensor, outcome.worst_position),
+           digits(got), digits(allowed.expected));
+  if (!is_nan(got) && !is_nan(allowed.expected)) {
+    const double limit = got < allowed.expected ? allowed.low : allowed.high;
+    outcome.worst +=
+        text(": {} ULP off, {} allowed", ulp_distance(got, allowed.expected, rounding.format),
+             ulp_distance(limit, allowed.expected, rounding.format));
+  }
+  if (outcome.property != Property::accuracy) return;
+  if (staged.stage.target.executor().on_gpu) {
+    outcome.confirmation = confirm_on_cpu(staged, contract, output, at, got, outcome.checksum);
+  }
+  outcome.looser_contract = explaining_contract(staged, contract, output);
+}
+
+}  // namespace warpcheck

@@ -1,0 +1,52 @@
+#include "properties/protocol.hpp"
+
+#include <sys/socket.h>
+
+#include <nlohmann/json.hpp>
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarpcheckDevice, target, capability, multiprocessors, ordinal)
+
+namespace warpcheck {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, name, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOptions, properties, always_stream, details, launch_only,
+                                   dump)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, verdict, property, message, is_empty, ends_worker,
+                                   checksum, tensor, pattern, manner, wrong, worst_position,
+                                   recorded, worst, confirmation, looser_contract)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, target, plugins, with_production, memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, subject, options, cases, repeat, settings, seed, first,
+                                   count, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, outcome, notes, device, environment)
+
+namespace {
+
+std::string line_of(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace
+
+std::string encode(const Setup& setup) { return line_of(setup); }
+std::string encode(const Request& request) { return line_of(request); }
+std::string encode(const Reply& reply) { return line_of(reply); }
+
+template <typename Message>
+Message decode(const std::string& line) {
+  return nlohmann::json::parse(line).get<Message>();
+}
+
+template Setup decode(const std::string&);
+template Request decode(const std::string&);
+template Reply decode(const std::string&);
+
+bool send_line(int socket, const std::string& line) {
+  for (std::size_t sent = 0; sent < line.size();) {
+    const ssize_t count = send(socket, line.data() + sent, line.size() - sent, MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) return false;
+    sent += std::max<ssize_t>(count, 0);
+  }
+  return true;
+}
+
+}  // namespace warpcheck

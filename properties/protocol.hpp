@@ -1,0 +1,77 @@
+// What a supervisor and its worker tell each other. Both are the same build, so none of it is a
+// stored format.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/abi.h"
+#include "properties/generator.hpp"
+#include "properties/outcome.hpp"
+#include "properties/runner.hpp"
+
+namespace warpcheck {
+
+// A process with this variable set is a worker. It finds its socket and its page at these numbers.
+inline constexpr const char* worker_variable = "WARPCHECK_WORKER";
+inline constexpr int worker_socket = 198;
+inline constexpr int worker_page = 199;
+
+// The first message.
+struct Setup {
+  WarpcheckTarget target = WARPCHECK_TARGET_HOST;
+  std::vector<std::string> plugins;
+  bool with_production = false;
+  std::uint64_t memory = 0;  // 0 for half of what is free.
+};
+
+// Runs `cases` in turn, the last up to `repeat` times until it fails. With none, it generates
+// `count` from index `first` on, until one fails or `seconds` have passed.
+struct Request {
+  std::string subject;
+  RunOptions options;
+  std::vector<std::string> cases;
+  std::int64_t repeat = 1;
+
+  std::vector<Setting> settings;
+  std::uint64_t seed = 0;
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  double seconds = 0;
+};
+
+struct Reply {
+  std::string error;  // Of usage or of the harness.
+  Outcome outcome;    // Of the last case.
+  std::vector<std::string> notes;
+
+  // In answer to the setup.
+  WarpcheckDevice device{};
+  NameMap<std::string> environment;
+};
+
+// Shared memory, which outlasts the worker.
+struct Progress {
+  std::atomic<std::uint64_t> steps;  // Grows whenever the worker enters or leaves the subject.
+  std::atomic<bool> in_subject;
+  std::atomic<double> work;         // Of the case, in elements.
+  std::atomic<std::int64_t> index;  // Of the generated case, or of the repeat.
+  Counts counts;                    // Of the generated cases that did not fail.
+  // What the worker knew of a fault as it died.
+  Property fault;
+  char last_words[512];
+};
+
+// One line each.
+std::string encode(const Setup& setup);
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+template <typename Message>
+Message decode(const std::string& line);
+
+// False if the other end is gone.
+bool send_line(int socket, const std::string& line);
+
+}  // namespace warpcheck

@@ -1,0 +1,43 @@
+// Runs a case through the four properties, in this process.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "properties/outcome.hpp"
+#include "properties/stage.hpp"
+
+namespace warpcheck {
+
+struct RunOptions {
+  unsigned properties = all_properties;
+  bool always_stream = false;  // Otherwise the seed picks one case in 16.
+  bool details = false;
+  // Launches once on unwritten outputs and judges nothing, for a sanitizer to watch.
+  bool launch_only = false;
+  std::string dump;  // A safetensors file to write.
+};
+
+class Runner {
+ public:
+  Runner(Target& target, std::size_t memory_limit) : stage_(target), memory_limit_(memory_limit) {}
+
+  // After an outcome that ends the worker, the target is unusable.
+  Outcome run(const LoadedSubject& subject, const Case& c, const RunOptions& options = {});
+
+  // Told the staged case while the subject's code may be running, and null while it is not.
+  std::function<void(const StagedCase*)> on_subject = [](const StagedCase*) {};
+  // Told each case once its first launch is over, with the outputs in place.
+  std::function<void(StagedCase&)> on_outputs;
+  std::set<std::string> notes;
+
+ private:
+  class Trial;
+
+  Stage stage_;
+  std::size_t memory_limit_;
+  std::set<const LoadedSubject*> set_up_;
+};
+
+}  // namespace warpcheck

@@ -1,0 +1,195 @@
+#include "properties/stage.hpp"
+
+#include <algorithm>
+
+#include "core/safetensors.hpp"
+#include "core/text.hpp"
+
+namespace warpcheck {
+namespace {
+
+// The harness's side of one call of an oracle.
+struct OracleHost {
+  StagedCase& staged;
+  const StagedCase::Receiver& receiver;
+  std::exception_ptr error;
+
+  static OracleHost& of(void* self) { return *static_cast<OracleHost*>(self); }
+
+  // The plug-in's own handler turns an exception into a status, which loses its type.
+  template <typename Body>
+  auto remembering(const Body& body) {
+    try {
+      return body();
+    } catch (...) {
+      error = std::current_exception();
+      throw;
+    }
+  }
+
+  static void* allocate(void* self, std::uint64_t bytes) {
+    return of(self).remembering([&] { return of(self).staged.stage.scratch.allocate(bytes); });
+  }
+
+  static void release(void* self, void* allocation) {
+    of(self).staged.stage.scratch.release(allocation);
+  }
+
+  static void emit(void* self, const char* output, const WarpcheckWindow* window,
+                   const WarpcheckBound* bounds) {
+    of(self).remembering([&] {
+      const std::vector<Layout>& layouts = of(self).staged.binding.layouts();
+      const auto found = std::find_if(layouts.begin(), layouts.end(), [&](const Layout& layout) {
+        return layout.name() == output && layout.spec->is_written();
+      });
+      if (found == layouts.end()) {
+        throw UsageError(text("the oracle states '{}', which is no output", printable(output)));
+      }
+      of(self).receiver(found - layouts.begin(), *window, bounds);
+    });
+  }
+};
+
+}  // namespace
+
+StagedCase::StagedCase(Stage& on, const LoadedSubject& tested, const Case& staged)
+    : stage(on),
+      subject(tested),
+      c(staged),
+      binding(c, subject.domain.layouts(c), stage.target.device()),
+      before_launch_(c, binding.layouts(), stage.target.device()) {}
+
+std::size_t StagedCase::bytes_needed() const {
+  std::size_t bytes = binding.call.workspace_bytes;
+  for (const Layout& layout : binding.layouts()) {
+    const int copies = layout.spec->role == Role::in_out ? 2 : 1;
+    // In small pages, so that a tiny case fits any limit.
+    bytes += copies * Arena::bytes_for(layout, 4096);
+    if (!layout.tensor->file.empty()) bytes += layout.elements() * size_of(layout.dtype);
+  }
+  return bytes;
+}
+
+Placed StagedCase::place(const Layout& layout) {
+  if (arenas_used_ == stage.arenas.size()) stage.arenas.emplace_back(stage.target);
+  return stage.arenas[arenas_used_++].place(layout);
+}
+
+void StagedCase::place() {
+  stage.scratch.reset();
+  for (Arena& arena : stage.arenas) arena.trim();
+  const std::vector<Layout>& layouts = binding.layouts();
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    const Layout& layout = layouts[i];
+    placed_.push_back(place(layout));
+    old_values_.push_back(layout.spec->role == Role::in_out ? place(layout) : placed_[i]);
+    binding.tensor(i).data = placed_[i].data;
+    before_launch_.tensor(i).data = old_values_[i].data;
+    void* source = nullptr;
+    if (!layout.tensor->file.empty()) {
+      const std::string bytes = read_safetensor(layout.tensor->file, layout);
+      source = stage.scratch.allocate(bytes.size());
+      stage.target.copy(source, bytes.data(), bytes.size());
+    }
+    sources_.push_back(source);
+  }
+  if (const auto bytes = static_cast<std::int64_t>(binding.call.workspace_bytes)) {
+    const Dtype unit = bytes % 4 == 0 ? Dtype::f32 : Dtype::e4m3;
+    const std::int64_t length = bytes / size_of(unit);
+    placed_.push_back(place({.spec = &workspace_spec_,
+                             .tensor = &workspace_case_,
+                             .dtype = unit,
+                             .run_length = length,
+                             .pitch = length}));
+    binding.call.workspace = placed_.back().data;
+  }
+  records_ = static_cast<Record*>(stage.scratch.allocate(placed_.size() * sizeof(Record)));
+  binding.call.stream = stage.target.stream(c.seed);
+  before_launch_.call.stream = stage.target.executor().stream;
+}
+
+void StagedCase::prepare(std::uint8_t poison_byte, bool poison_outputs) {
+  const Executor executor = stage.target.executor();
+  poison_ = poison_byte;
+  stage.target.zero(records_, placed_.size() * sizeof(Record));
+  std::vector<std::size_t> derived;
+  for (std::size_t i = 0; i < placed_.size(); ++i) {
+    const Role role = placed_[i].layout.spec->role;
+    if (role == Role::output) {
+      if (poison_outputs) poison(executor, placed_[i], poison_);
+    } else if (role == Role::derived && sources_[i] == nullptr) {
+      poison(executor, placed_[i], poison_);
+      derived.push_back(i);
+    } else {
+      fill(executor, placed_[i], c.seed, sources_[i], poison_, &records_[i].filled);
+    }
+    if (role == Role::in_out) {
+      auto* unused = static_cast<Inspection*>(stage.scratch.allocate(sizeof(Inspection)));
+      stage.target.zero(unused, sizeof(Inspection));
+      fill(executor, old_values_[i], c.seed, sources_[i], poison_, unused);
+    }
+  }
+  if (derived.empty()) return;
+  call_operation(subject.operation->abi->derive, Contract{}, {}, 0, most_elements);
+  for (const std::size_t i : derived) {
+    warpcheck::inspect(executor, placed_[i], poison_, &records_[i].filled);
+  }
+}
+
+void StagedCase::poison_everything(std::uint8_t poison_byte) {
+  for (const Placed& tensor : placed_) poison(stage.target.executor(), tensor, poison_byte);
+}
+
+void StagedCase::inspect() {
+  for (std::size_t i = 0; i < placed_.size(); ++i) {
+    warpcheck::inspect(stage.target.executor(), placed_[i], poison_, &records_[i].inspected,
+                       placed_[i].layout.spec == &workspace_spec_);
+  }
+}
+
+void StagedCase::judge(const Contract& contract) {
+  for (std::size_t i = 0; i < binding.layouts().size(); ++i) {
+    if (placed_[i].layout.spec->is_written()) stage.target.zero(&records_[i].tally, sizeof(Tally));
+  }
+  run_oracle(contract, [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds) {
+    warpcheck::judge(stage.target.executor(), binding.tensor(i), window, bounds, contract, poison_,
+                     &records_[i].tally);
+  });
+}
+
+void StagedCase::run_oracle(const Contract& contract, const Receiver& receiver,
+                            std::int64_t row_begin, std::int64_t row_end) {
+  call_operation(subject.operation->abi->oracle, contract, receiver, row_begin, row_end);
+}
+
+void StagedCase::call_operation(decltype(WarpcheckOperation::oracle) function,
+                                const Contract& contract, const Receiver& receiver,
+                                std::int64_t row_begin, std::int64_t row_end) {
+  if (function == nullptr) throw UsageError(c.operation + " lacks an oracle or a derive function");
+  OracleHost host{*this, receiver};
+  const WarpcheckOracleCall call{
+      &before_launch_.call, &contract,           row_begin,       row_end, &host,
+      OracleHost::allocate, OracleHost::release, OracleHost::emit};
+  void* mark = stage.scratch.allocate(1);
+  const WarpcheckStatus status = function(subject.operation->abi->self, &call);
+  stage.scratch.release(mark);
+  if (host.error) std::rethrow_exception(host.error);
+  if (status == WARPCHECK_OK) return;
+  stage.target.synchronize();  // Throws if the cause was a kernel's fault.
+  throw UsageError(text("the oracle of {} failed: {}", c.operation, before_launch_.said["reason"]));
+}
+
+std::vector<Record> StagedCase::read_records() {
+  std::vector<Record> records(placed_.size());
+  stage.target.copy(records.data(), records_, records.size() * sizeof(Record));
+  return records;
+}
+
+std::string input_checksum(const StagedCase& staged, const std::vector<Record>& records) {
+  Counter sum = 0;
+  for (std::size_t i = 0; i < staged.binding.layouts().size(); ++i)
+    sum += records[i].filled.checksum;
+  return text("{:016x}", sum);
+}
+
+}  // namespace warpcheck

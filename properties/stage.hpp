@@ -1,0 +1,81 @@
+// A case laid out in a target's guarded memory, with the harness's work on it.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "core/binding.hpp"
+#include "core/catalog.hpp"
+#include "oracles/judge.hpp"
+#include "targets/arena.hpp"
+
+namespace warpcheck {
+
+// The memory that one case after another uses.
+struct Stage {
+  explicit Stage(Target& on) : target(on), scratch(on) {}
+
+  Target& target;
+  std::deque<Arena> arenas;
+  Scratch scratch;
+};
+
+// What the device has recorded of one tensor.
+struct Record {
+  Inspection filled;
+  Inspection inspected;
+  Tally tally;
+};
+
+// Only one may be placed on a stage at a time. The subject and the case must outlive it.
+class StagedCase {
+ public:
+  StagedCase(Stage& stage, const LoadedSubject& subject, const Case& c);
+
+  std::size_t bytes_needed() const;
+  // Gives the tensors and the workspace their addresses. Set the workspace's size first.
+  void place();
+
+  // These enqueue their work. `prepare` fills the inputs, poisons the rest and clears the records.
+  void prepare(std::uint8_t poison, bool poison_outputs = true);
+  void poison_everything(std::uint8_t poison);
+  void inspect();
+  void judge(const Contract& contract);
+
+  // Gets the index of an output, and bounds on the device.
+  using Receiver = std::function<void(std::size_t, const WarpcheckWindow&, const WarpcheckBound*)>;
+  void run_oracle(const Contract& contract, const Receiver& receiver, std::int64_t row_begin = 0,
+                  std::int64_t row_end = most_elements);
+
+  // One for each tensor, and then one for the workspace if there is one.
+  std::vector<Record> read_records();
+  const std::vector<Placed>& placed() const { return placed_; }
+  // An in-out tensor shows its values from before the launch.
+  const DLTensor& input(std::size_t index) const { return before_launch_.tensor(index); }
+
+  Stage& stage;
+  const LoadedSubject& subject;
+  const Case& c;
+  Binding binding;
+
+ private:
+  void call_operation(decltype(WarpcheckOperation::oracle) function, const Contract& contract,
+                      const Receiver& receiver, std::int64_t row_begin, std::int64_t row_end);
+  Placed place(const Layout& layout);
+
+  Binding before_launch_;
+  TensorSpec workspace_spec_{.name = "the workspace", .role = Role::output};
+  TensorCase workspace_case_{.placement = {.guard = Guard::back}};
+  std::vector<Placed> placed_;
+  std::vector<Placed> old_values_;  // For in-out tensors, by index.
+  std::vector<const void*> sources_;
+  std::size_t arenas_used_ = 0;
+  Record* records_ = nullptr;
+  std::uint8_t poison_ = 0;
+};
+
+// Of all drawn and derived inputs, as filled.
+std::string input_checksum(const StagedCase& staged, const std::vector<Record>& records);
+
+}  // namespace warpcheck

@@ -1,0 +1,176 @@
+#include "properties/subject_run.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "core/case_json.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "properties/finding_file.hpp"
+
+namespace warpcheck {
+
+std::vector<const LoadedSubject*> select_subjects(const Supervisor& supervisor,
+                                                  const std::vector<std::string>& names) {
+  std::vector<const LoadedSubject*> selected;
+  for (const std::string& name : names) {
+    const LoadedSubject& subject = supervisor.catalog.subject(name);
+    if (subject.abi->unavailable != nullptr) {
+      throw UsageError(printable(text("{} cannot run on {}: {}", name,
+                                      name_of(supervisor.setup.target), subject.abi->unavailable)));
+    }
+    if (std::find(selected.begin(), selected.end(), &subject) == selected.end())
+      selected.push_back(&subject);
+  }
+  if (!names.empty()) return selected;
+  for (const LoadedSubject& subject : supervisor.catalog.subjects()) selected.push_back(&subject);
+  return selected;
+}
+
+RunResult begin_run(Supervisor& supervisor, const CommonOptions& common, std::uint64_t seed) {
+  require_writable(common.out / "findings" / "finding.json");
+  return {.target = supervisor.setup.target, .environment = supervisor.environment(), .seed = seed};
+}
+
+StoredCase read_stored_case(const CaseDocument& document, const LoadedSubject& subject) {
+  return within(document.place, [&] {
+    const Json& json = *document.json;
+    const std::filesystem::path folder = document.file.parent_path();
+    StoredCase stored{
+        document, {.c = case_from_json(json, subject, folder)}, json.contains("finding")};
+    for (const Json& earlier : array_at(json, "after")) {
+      stored.attempt.after.push_back(
+          case_from_json(as_object(earlier, "a case in after"), subject, folder));
+    }
+    const Json& finding = object_at(json, "finding");
+    if (finding.contains("repeat"))
+      stored.attempt.repeat = as_integer(finding["repeat"], "repeat", 1, 1 << 30);
+    stored.attempt.options = {.always_stream = stored.was_finding, .details = true};
+    if (json.contains("checksum")) stored.checksum = as_string(json["checksum"], "checksum");
+    for (const auto& item : object_at(json, "environment").items()) {
+      stored.environment[item.key()] = as_string(item.value(), item.key());
+    }
+    return stored;
+  });
+}
+
+SubjectRun::SubjectRun(Supervisor& by, const LoadedSubject& of, const CommonOptions& options,
+                       const Observer& watcher)
+    : supervisor(by), subject(of), common(options), observer(watcher), result{.subject = &of} {
+  if (subject.abi->unavailable != nullptr) result.skipped = subject.abi->unavailable;
+  const auto unchecked = [&](Property property, std::uint32_t promise, const char* name) {
+    if ((common.properties & bit_of(property)) == 0 ||
+        (promise != 0 && !subject.promises(promise))) {
+      result.not_checked.emplace_back(name);
+    }
+  };
+  unchecked(Property::accuracy, 0, "accuracy");
+  unchecked(Property::memory, 0, "memory");
+  unchecked(Property::determinism, WARPCHECK_PROMISE_DETERMINISM, "determinism");
+  unchecked(Property::stream, WARPCHECK_PROMISE_STREAM_ORDER, "stream order");
+  unchecked(Property::stream, WARPCHECK_PROMISE_GRAPH_CAPTURE, "graph capture");
+}
+
+Investigation SubjectRun::investigation(const Domain& domain) const {
+  return {supervisor, subject, domain, common.properties, common.shrink_seconds,
+          common.out, observer};
+}
+
+Outcome SubjectRun::replay(const StoredCase& stored, const ReplayOptions& options) {
+  Attempt attempt = stored.attempt;
+  attempt.options.properties = common.properties;
+  attempt.repeat = options.repeat.value_or(attempt.repeat);
+  if (options.dump) {
+    attempt.options.dump =
+        common.out / "dumps" / (file_stem_for(attempt.c, subject) + ".safetensors");
+  }
+  // A finding was confirmed from a new process, and may need one.
+  if (stored.was_finding || !attempt.after.empty()) supervisor.restart();
+  Batch batch = supervisor.run_patiently(subject, attempt);
+  Outcome& outcome = batch.last;
+  const bool ran = outcome.verdict != Verdict::unsupported && outcome.verdict != Verdict::not_run;
+  const std::string& place = stored.document.place;
+  if (!ran) result.notes.push_back(text("{} did not run: {}", place, outcome.message));
+  if (ran && options.dump)
+    result.notes.push_back(text("{} is dumped in {}", place, attempt.options.dump));
+  if (ran && !options.sanitizer.empty()) {
+    const Outcome report = supervisor.run_sanitized(subject, attempt, options.sanitizer);
+    if (!report.failed())
+      result.notes.push_back(text("{} found nothing in {}", options.sanitizer, place));
+    if (report.failed() && !outcome.failed()) outcome = report;
+    if (report.failed()) outcome.printed = report.printed;
+  }
+  if (!stored.checksum.empty() && !outcome.checksum.empty() &&
+      stored.checksum != outcome.checksum) {
+    result.notes.push_back(text("{} has other inputs than when it was saved: checksum {}, was {}",
+                                place, outcome.checksum, stored.checksum));
+  }
+  if (outcome.failed()) {
+    add_finding(stored, options,
+                {.c = attempt.c,
+                 .after = attempt.after,
+                 .outcome = outcome,
+                 .runs = batch.index + 1,
+                 .repeat = attempt.repeat,
+                 .place = place});
+  } else if (ran && stored.was_finding && !options.paths.empty()) {
+    note_not_reproduced(stored);
+  }
+  return outcome;
+}
+
+void SubjectRun::add_finding(const StoredCase& stored, const ReplayOptions& options,
+                             Finding finding) {
+  for (Finding& known : result.findings) {
+    const Outcome& first = known.original ? known.original_outcome : known.outcome;
+    const Outcome& next = finding.outcome;
+    const bool has_same_cause =
+        first.property == next.property && first.tensor == next.tensor &&
+        first.manner == next.manner && first.timed_out == next.timed_out &&
+        (first.property != Property::launch || first.message == next.message);
+    if (has_same_cause) return known.alike.push_back(finding.place);
+  }
+  const bool has_own_file = stored.document.file.extension() != ".jsonl" && options.subject.empty();
+  if (options.shrink) {
+    investigation(subject.domain).pursue(finding);
+  } else if (has_own_file) {
+    finding.file = stored.document.file;
+    finding.replay_command = replay_command(supervisor, {finding.file});
+  } else {
+    save_finding(finding, subject, supervisor, common.out);
+  }
+  result.findings.push_back(std::move(finding));
+}
+
+void SubjectRun::note_not_reproduced(const StoredCase& stored) {
+  NameMap<std::string> now = environment_of(supervisor, subject);
+  NameMap<std::string> then = stored.environment;
+  for (const auto& entry : now) then.try_emplace(entry.first, "unset");
+  std::vector<std::string> differences;
+  for (const auto& [key, was] : then) {
+    const std::string& is = now.try_emplace(key, "unset").first->second;
+    if (is != was) differences.push_back(text("{} was {} and is {}", key, was, is));
+  }
+  result.notes.push_back(text("not reproduced: {}; {}", stored.document.place,
+                              stored.environment.empty() ? "it records no environment"
+                              : differences.empty()      ? "the environment is the same"
+                                                         : join(differences, "; ")));
+}
+
+void SubjectRun::finish(RunResult& run) {
+  for (const std::string& note : supervisor.take_notes()) result.notes.push_back(note);
+  if (is_skipped() && common.strict) result.error = "skipped under --strict: " + result.skipped;
+  if (!is_skipped() && result.counts.judged_nonempty == 0 && result.findings.empty()) {
+    result.error = "it judged no non-empty case";
+  }
+  std::stable_partition(result.findings.begin(), result.findings.end(),
+                        [](const Finding& finding) { return !finding.at_model_size.empty(); });
+  result.seconds = watch.seconds();
+  // What one subject has done to its process must not be laid to the next.
+  if (!result.findings.empty()) supervisor.restart();
+  observer.on_result(result);
+  run.subjects.push_back(std::move(result));
+}
+
+}  // namespace warpcheck

@@ -1,0 +1,170 @@
+#include "properties/supervisor.hpp"
+
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "core/case_json.hpp"
+#include "core/text.hpp"
+#include "properties/clock.hpp"
+
+namespace warpcheck {
+namespace {
+
+// For starting CUDA, and for the oracle of the largest case on a CPU.
+constexpr double harness_limit_seconds = 1800;
+
+std::string describe_end(int status) {
+  if (WIFSIGNALED(status)) {
+    return text("was ended by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+  }
+  return text("exited with status {}", WEXITSTATUS(status));
+}
+
+std::string last_line_of(const std::string& printed) {
+  const std::string trimmed = printed.substr(0, printed.find_last_not_of('\n') + 1);
+  return trimmed.empty() ? "" : ": " + printable(trimmed.substr(trimmed.rfind('\n') + 1));
+}
+
+Request request_for(const LoadedSubject& subject, const Attempt& attempt) {
+  Request request{.subject = subject.name,
+                  .options = attempt.options,
+                  .repeat = attempt.repeat,
+                  .seconds = attempt.seconds};
+  for (const Case& earlier : attempt.after)
+    request.cases.push_back(case_to_text(earlier, subject.domain));
+  request.cases.push_back(case_to_text(attempt.c, subject.domain));
+  return request;
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Setup given, double timeout)
+    : setup(std::move(given)),
+      catalog(setup.target, setup.plugins, setup.with_production),
+      timeout_(timeout) {}
+
+const Reply& Supervisor::greeting() {
+  if (!greeting_) start();
+  return *greeting_;  // NOLINT(bugprone-unchecked-optional-access): start sets it or throws.
+}
+
+void Supervisor::start(const std::vector<std::string>& launcher) {
+  worker_.reset();
+  auto worker = std::make_unique<WorkerProcess>(launcher);
+  worker->send(encode(setup));
+  const Stopwatch watch;
+  const auto line = worker->receive([&] { return watch.seconds() < harness_limit_seconds; });
+  if (!line) {
+    throw UsageError(text("the worker {} as it started{}", describe_end(worker->status()),
+                          last_line_of(worker->take_printed())));
+  }
+  auto reply = decode<Reply>(*line);
+  if (!reply.error.empty()) throw UsageError(reply.error);
+  greeting_ = std::move(reply);
+  worker_ = std::move(worker);
+}
+
+double Supervisor::limit_for(double work, Patience patience) const {
+  // Rates far below the slowest sensible kernel's: one GPU thread, or fibers that mostly wait.
+  const bool on_gpu = setup.target == WARPCHECK_TARGET_CUDA;
+  const double for_size = work / (on_gpu ? 1e7 : 5e4);
+  const double usual = timeout_ > 0 ? timeout_ : 3 + for_size;
+  if (patience == Patience::brief) return std::min(usual, 0.25 + for_size);
+  return patience == Patience::confirming ? 3 * usual : usual;
+}
+
+Batch Supervisor::exchange(const Request& request, Patience patience,
+                           const std::function<void(const Counts&)>& on_tick) {
+  if (!worker_) start();
+  Progress& progress = worker_->progress();
+  progress.counts = {};
+  progress.index = request.first;
+  worker_->take_printed();
+  worker_->send(encode(request));
+
+  Stopwatch since_step;
+  std::uint64_t steps = progress.steps;
+  double exceeded = 0;
+  const auto line = worker_->receive([&] {
+    if (on_tick) on_tick(progress.counts);
+    const double limit =
+        progress.in_subject ? limit_for(progress.work, patience) : harness_limit_seconds;
+    if (std::exchange(steps, progress.steps) != progress.steps) since_step = {};
+    if (since_step.seconds() > limit) exceeded = limit;
+    return exceeded == 0;
+  });
+
+  Batch batch{.index = progress.index, .counts = progress.counts};
+  const std::string printed = worker_->take_printed();
+  std::string error;
+  if (line) {
+    auto reply = decode<Reply>(*line);
+    error = reply.error;
+    batch.last = std::move(reply.outcome);
+    notes_.insert(reply.notes.begin(), reply.notes.end());
+  } else if (!progress.in_subject) {
+    error =
+        text("the worker {} outside {}{}", exceeded > 0 ? "hung" : describe_end(worker_->status()),
+             request.subject, last_line_of(printed));
+  } else if (exceeded > 0) {
+    batch.last = failure(Property::hang, text("no result after {:.3g} s", exceeded));
+    batch.last.timed_out = true;
+  } else if (progress.last_words[0] != '\0') {
+    batch.last = failure(progress.fault, progress.last_words);
+  } else {
+    batch.last = failure(Property::crash, "the process " + describe_end(worker_->status()));
+  }
+  if (batch.last.failed()) batch.last.printed = printed;
+  batch.last.ends_worker = batch.last.ends_worker || !line;
+  if (batch.last.ends_worker || !error.empty()) worker_.reset();
+  if (!error.empty()) throw UsageError(error);
+  return batch;
+}
+
+Batch Supervisor::run(const LoadedSubject& subject, const Attempt& attempt) {
+  return exchange(request_for(subject, attempt), attempt.patience, {});
+}
+
+Batch Supervisor::run_patiently(const LoadedSubject& subject, Attempt attempt) {
+  Batch batch = run(subject, attempt);
+  if (!batch.last.timed_out) return batch;
+  attempt.patience = Patience::confirming;
+  return run(subject, attempt);
+}
+
+Batch Supervisor::run_generated(const Request& request,
+                                const std::function<void(const Counts&)>& on_tick) {
+  return exchange(request, Patience::usual, on_tick);
+}
+
+Outcome Supervisor::run_sanitized(const LoadedSubject& subject, const Attempt& attempt,
+                                  const std::string& tool) {
+  constexpr int reported = 86;
+  start({"compute-sanitizer", "--tool", tool, "--print-limit", "2", "--show-backtrace", "device",
+         "--error-exitcode", text("{}", reported)});
+  const std::unique_ptr<WorkerProcess> worker = std::move(worker_);
+  Request request = request_for(subject, attempt);
+  request.options = {.launch_only = true};
+  request.repeat = 1;
+  worker->send(encode(request));
+  // A sanitizer can slow a kernel a hundredfold.
+  const Stopwatch watch;
+  const bool replied =
+      worker
+          ->receive([&] {
+            return watch.seconds() < 30 * limit_for(worker->progress().work, Patience::usual);
+          })
+          .has_value();
+  const int status = replied ? worker->finish() : worker->status();
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return {};
+  const bool has_report = WIFEXITED(status) && WEXITSTATUS(status) == reported;
+  Outcome outcome =
+      failure(has_report ? Property::memory : Property::crash,
+              has_report ? tool + " reported errors"
+                         : text("under {}, the process {}", tool, describe_end(status)));
+  outcome.printed = worker->take_printed();
+  return outcome;
+}
+
+}  // namespace warpcheck

@@ -1,0 +1,76 @@
+// Runs cases in a worker, and turns its death or silence into an outcome. It never starts CUDA.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/catalog.hpp"
+#include "properties/worker_process.hpp"
+
+namespace warpcheck {
+
+// How long a launch may take.
+enum class Patience {
+  usual,
+  brief,      // While a hang is shrunk.
+  confirming  // Three times the usual.
+};
+
+// One case, after others that put the subject in some state.
+struct Attempt {
+  Case c;
+  std::vector<Case> after;
+  RunOptions options;
+  std::int64_t repeat = 1;
+  double seconds = 0;  // No repeat starts after this, unless it is 0.
+  Patience patience = Patience::usual;
+};
+
+struct Batch {
+  Outcome last;        // Passed, unless the batch ended in a failure.
+  std::int64_t index;  // Of the failing case, or of the failing repeat.
+  Counts counts;       // Of the other generated cases.
+};
+
+class Supervisor {
+ public:
+  // `timeout` is in seconds a launch; 0 lets it grow with the case.
+  Supervisor(Setup setup, double timeout);
+
+  Batch run(const LoadedSubject& subject, const Attempt& attempt);
+  // The same, with a launch that times out given a second, longer chance.
+  Batch run_patiently(const LoadedSubject& subject, Attempt attempt);
+  Batch run_generated(const Request& request, const std::function<void(const Counts&)>& on_tick);
+  // Launches once in a worker behind compute-sanitizer, and fails if that reports anything.
+  Outcome run_sanitized(const LoadedSubject& subject, const Attempt& attempt,
+                        const std::string& tool);
+
+  // The next case runs in a new process.
+  void restart() { worker_.reset(); }
+
+  const WarpcheckDevice& device() { return greeting().device; }
+  const NameMap<std::string>& environment() { return greeting().environment; }
+  // The subjects' remarks since the last call.
+  std::set<std::string> take_notes() { return std::exchange(notes_, {}); }
+
+  const Setup setup;
+  const Catalog catalog;
+
+ private:
+  const Reply& greeting();
+  void start(const std::vector<std::string>& launcher = {});
+  Batch exchange(const Request& request, Patience patience,
+                 const std::function<void(const Counts&)>& on_tick);
+  double limit_for(double work, Patience patience) const;
+
+  double timeout_;
+  std::unique_ptr<WorkerProcess> worker_;
+  std::optional<Reply> greeting_;
+  std::set<std::string> notes_;
+};
+
+}  // namespace warpcheck

@@ -1,0 +1,134 @@
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "properties/subject_run.hpp"
+
+namespace warpcheck {
+namespace {
+
+// The one input that is not a scalar, if it is a vector along the one dim.
+const TensorSpec* swept_input(const Signature& signature) {
+  const TensorSpec* input = nullptr;
+  for (const TensorSpec& spec : signature.tensors) {
+    if (!spec.is_drawn() || spec.shape.empty()) continue;
+    if (input != nullptr || spec.shape.size() != 1 || spec.shape[0].factor != 1) return nullptr;
+    input = &spec;
+  }
+  return signature.dims.size() == 1 ? input : nullptr;
+}
+
+// Every combination of the domain's dtypes, attributes and options.
+std::vector<Case> combinations_of(const LoadedSubject& subject) {
+  std::vector<Case> cases = {
+      {.operation = subject.operation->name, .subject = subject.name, .seed = 1}};
+  for (const Choice& choice : subject.domain.choices) {
+    std::vector<Case> longer;
+    for (Case& c : cases) {
+      for (const Value& value : choice.values) {
+        c.choices[choice.name] = value;
+        longer.push_back(c);
+      }
+    }
+    cases = std::move(longer);
+  }
+  std::erase_if(cases, [&](const Case& c) { return !subject.domain.allows_choices(c); });
+  return cases;
+}
+
+struct Stretch {
+  std::int64_t first, step, count;
+};
+
+std::vector<Stretch> stretches_for(Dtype dtype, WarpcheckTarget target, std::int64_t longest) {
+  std::vector<Stretch> whole = {{0, 1, std::int64_t{1} << 8 * size_of(dtype)}};
+  if (dtype == Dtype::f32 && target == WARPCHECK_TARGET_HOST) {
+    // f16 has the most bits of the narrower formats, and every value and tie of any of them ends
+    // in at least 12 zeros.
+    constexpr std::int64_t step = 1 << 12;
+    whole = {{0, step, 1 << 20}, {1, step, 1 << 20}, {step - 1, step, 1 << 20}};
+  }
+  std::vector<Stretch> stretches;
+  for (const auto& [first, step, count] : whole) {
+    for (std::int64_t done = 0; done < count; done += longest) {
+      stretches.push_back({first + done * step, step, std::min(longest, count - done)});
+    }
+  }
+  return stretches;
+}
+
+Case case_for(Case c, const Domain& domain, const TensorSpec& input, const Stretch& stretch) {
+  const DimDomain& dim = domain.dims.front();
+  c.dims[dim.name] = dim.at_least(stretch.count).value_or(stretch.count);
+  domain.signature().complete_tensors(c);
+  c.tensors.at(input.name).values = {.recipe = Recipe::patterns,
+                                     .scale = static_cast<double>(stretch.step),
+                                     .low = static_cast<double>(stretch.first),
+                                     .high = 0x1p32};
+  return c;
+}
+
+void sweep_subject(SubjectRun& run, const TensorSpec& input) {
+  const Domain& domain = run.subject.domain;
+  const WarpcheckTarget target = run.supervisor.setup.target;
+  const std::int64_t longest =
+      std::max<std::int64_t>(domain.dims.front().at_most(1 << 28).value_or(1), 1 << 12);
+  const Investigation investigation = run.investigation(domain);
+  std::int64_t patterns = 0;
+  double slowest = 0;
+  const std::vector<Case> combinations = combinations_of(run.subject);
+  for (const Case& combination : combinations) {
+    const Stopwatch watch;
+    for (const Stretch& stretch : stretches_for(input.dtype_in(combination), target, longest)) {
+      run.observer.on_progress(run.subject.name, run.result.counts, 0);
+      Finding finding{.c = case_for(combination, domain, input, stretch)};
+      finding.outcome =
+          run.supervisor
+              .run_patiently(run.subject, {.c = finding.c, .options = {run.common.properties}})
+              .last;
+      run.result.counts.add(finding.outcome);
+      if (finding.outcome.verdict == Verdict::passed) patterns += stretch.count;
+      if (!finding.outcome.failed()) continue;
+      const Case alone = case_for(
+          combination, domain, input,
+          {(stretch.first + finding.outcome.worst_position * stretch.step) & 0xFFFFFFFF, 1, 1});
+      if (investigation.fails_alike(finding, alone)) finding.c = alone;
+      investigation.pursue(finding);
+      return run.result.findings.push_back(std::move(finding));
+    }
+    slowest = std::max(slowest, watch.seconds());
+  }
+  const Counts& counts = run.result.counts;
+  run.result.notes.push_back(
+      text("{} bit patterns of {} passed in {} combinations, the slowest in {:.1f} s", patterns,
+           input.name, combinations.size(), slowest));
+  if (counts.of(Verdict::passed) != counts.total()) {
+    run.result.error = "some bit patterns were not judged";
+  } else if (target == WARPCHECK_TARGET_HOST) {
+    run.result.notes.emplace_back(
+        "on host: every 8- and 16-bit pattern, but of f32 only every tie of a narrower format and "
+        "its neighbours");
+  }
+}
+
+}  // namespace
+
+RunResult sweep(Supervisor& supervisor, const CommonOptions& common,
+                const std::vector<std::string>& subjects, const Observer& observer) {
+  std::vector<const LoadedSubject*> selected = select_subjects(supervisor, subjects);
+  std::erase_if(selected, [&](const LoadedSubject* subject) {
+    if (swept_input(subject->operation->signature) != nullptr) return false;
+    if (subjects.empty()) return true;
+    throw UsageError(text("{} cannot be swept: {} does not have just one input vector",
+                          subject->name, subject->operation->name));
+  });
+  if (selected.empty()) throw UsageError("no subject implements an operation of one input vector");
+  RunResult result = begin_run(supervisor, common);
+  for (const LoadedSubject* subject : selected) {
+    SubjectRun run(supervisor, *subject, common, observer);
+    if (!run.is_skipped()) sweep_subject(run, *swept_input(subject->operation->signature));
+    run.finish(result);
+  }
+  return result;
+}
+
+}  // namespace warpcheck

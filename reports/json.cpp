@@ -1,0 +1,71 @@
+#include <nlohmann/json.hpp>
+
+#include "core/case_json.hpp"
+#include "properties/finding_file.hpp"
+#include "reports/files.hpp"
+
+namespace warpcheck {
+namespace {
+
+constexpr int report_format = 1;
+
+Json result_to_json(const SubjectResult& result) {
+  const LoadedSubject& subject = *result.subject;
+  Json findings = Json::array();
+  for (const Finding& finding : result.findings) {
+    Json& entry = findings.emplace_back(details_to_json(finding, subject));
+    entry["file"] = finding.file;
+    entry["replay"] = finding.replay_command;
+    entry["case"] = case_to_json(finding.c, subject.domain);
+  }
+  Json json = {{"name", subject.name},
+               {"op", subject.operation->name},
+               {"skipped", !result.skipped.empty()},
+               {"passed", result.counts.of(Verdict::passed)},
+               {"failed", result.counts.of(Verdict::failed)},
+               {"unsupported", result.counts.of(Verdict::unsupported)},
+               {"undecided", result.counts.of(Verdict::undecided)},
+               {"not_run", result.counts.of(Verdict::not_run)},
+               {"regressions", result.regressions},
+               {"seconds", result.seconds},
+               {"left_out", result.left_out},
+               {"not_checked", result.not_checked},
+               {"notes", result.notes},
+               {"findings", findings}};
+  if (!result.skipped.empty()) json["reason"] = result.skipped;
+  if (!result.error.empty()) json["error"] = result.error;
+  return json;
+}
+
+}  // namespace
+
+std::string to_json_report(const RunResult& run) {
+  Json json = {{"format", report_format},
+               {"target", name_of(run.target)},
+               {"seed", run.seed},
+               {"environment", run.environment},
+               {"subjects", Json::array()}};
+  for (const SubjectResult& result : run.subjects)
+    json["subjects"].push_back(result_to_json(result));
+  return to_text(json, 2) + "\n";
+}
+
+std::string list_to_json(const Catalog& catalog, WarpcheckTarget target) {
+  Json json = {{"format", report_format}, {"target", name_of(target)}, {"subjects", Json::array()}};
+  for (const LoadedSubject& subject : catalog.subjects()) {
+    Json& entry =
+        json["subjects"].emplace_back(Json{{"name", subject.name},
+                                           {"op", subject.operation->name},
+                                           {"skipped", subject.abi->unavailable != nullptr},
+                                           {"left_out", subject.domain.left_out()},
+                                           {"tags", subject.domain.tags}});
+    if (subject.abi->unavailable != nullptr) entry["reason"] = subject.abi->unavailable;
+  }
+  for (const LoadedOperation& operation : catalog.operations()) {
+    json["operations"].push_back(
+        {{"name", operation.name}, {"signature", parse_json(operation.abi->signature)}});
+  }
+  return to_text(json, 2) + "\n";
+}
+
+}  // namespace warpcheck

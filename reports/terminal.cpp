@@ -1,0 +1,178 @@
+#include "reports/terminal.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/text.hpp"
+
+namespace warpcheck {
+namespace {
+
+constexpr std::size_t most_notes = 8;
+constexpr std::size_t most_printed_lines = 16;
+
+std::string field(std::string_view label, const std::string& content) {
+  return content.empty() ? "" : text("  {:<8} {}\n", label, printable(content));
+}
+
+std::string counted(std::int64_t count, const char* noun) {
+  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string counts_to_text(const Counts& counts) {
+  std::vector<std::string> parts = {text("{} passed", counts.of(Verdict::passed))};
+  for (const auto& [verdict, name] :
+       {std::pair(Verdict::failed, "failed"), std::pair(Verdict::undecided, "undecided"),
+        std::pair(Verdict::unsupported, "unsupported"),
+        std::pair(Verdict::not_run, "not run for lack of memory")}) {
+    if (counts.of(verdict) > 0) parts.push_back(text("{} {}", counts.of(verdict), name));
+  }
+  return join(parts);
+}
+
+std::string printed_to_text(const std::string& printed) {
+  std::vector<std::string> lines;
+  std::istringstream stream(printed);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  std::string result;
+  for (std::size_t i = lines.size() - std::min(lines.size(), most_printed_lines); i < lines.size();
+       ++i) {
+    result += field(result.empty() ? "printed" : "", lines[i]);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string where_of(WarpcheckTarget target, const NameMap<std::string>& environment) {
+  return target == WARPCHECK_TARGET_CUDA ? "cuda, " + environment.at("device") : "host";
+}
+
+std::string finding_to_text(const Finding& finding, const LoadedSubject& subject,
+                            const std::string& where) {
+  const Outcome& outcome = finding.outcome;
+  std::string report =
+      text("FAIL {}: {} ({})", printable(subject.name), name_of(outcome.property), where);
+  if (finding.cases_run > 0) report += ", after " + counted(finding.cases_run, "case");
+  if (!finding.place.empty()) report += ", in " + printable(finding.place);
+  if (finding.original) report += ", shrunk in " + counted(finding.steps, "step");
+  report += "\n" + field("case", describe(finding.c, subject.domain));
+  for (const Case& earlier : finding.after)
+    report += field("after", describe(earlier, subject.domain));
+  report += field("problem", outcome.message);
+  report += field(
+      "worst", outcome.worst + (outcome.confirmation.empty() ? "" : "; " + outcome.confirmation));
+  report += field("pattern", outcome.pattern);
+  // Few elements show little of a pattern.
+  if (finding.original && outcome.wrong < 8 && finding.original_outcome.wrong > outcome.wrong) {
+    report += field("", "before shrinking, " + finding.original_outcome.pattern);
+  }
+  report += field("needs", join(finding.needs, "; "));
+  if (finding.is_intermittent()) {
+    report += field("rate", text("intermittent: {} in {}", counted(finding.failures, "failure"),
+                                 counted(finding.runs, "run")));
+  }
+  if (!outcome.looser_contract.empty())
+    report += field("contract", "passes with " + join(outcome.looser_contract));
+  if (finding.tried_model_sizes) {
+    report += field("models", finding.at_model_size.empty()
+                                  ? "not seen at model sizes with ordinary values"
+                                  : "also fails at " + finding.at_model_size);
+  }
+  for (const auto& [key, value] : outcome.recorded)
+    report += field("recorded", text("{}: {}", key, value));
+  report += printed_to_text(outcome.printed);
+  if (!finding.alike.empty()) {
+    report +=
+        field("alike", text("{}, from {}",
+                            counted(static_cast<std::int64_t>(finding.alike.size()), "more case"),
+                            finding.alike.front()));
+  }
+  return report + field("replay", finding.replay_command);
+}
+
+std::string result_to_text(const SubjectResult& result, const std::string& where) {
+  const std::string name = printable(result.subject->name);
+  std::string report;
+  for (const Finding& finding : result.findings)
+    report += finding_to_text(finding, *result.subject, where);
+  if (!result.skipped.empty()) {
+    report += text("{} {} ({}): {}\n", result.error.empty() ? "skip" : "ERROR", name, where,
+                   printable(result.error.empty() ? result.skipped : result.error));
+    return report;
+  }
+  if (result.findings.empty()) {
+    report += text("{} {} ({}): {}", result.error.empty() ? "ok  " : "ERROR", name, where,
+                   counts_to_text(result.counts));
+    if (result.regressions > 0) report += ", after " + counted(result.regressions, "regression");
+    report += text(", {:.1f} s\n", result.seconds) + field("error", result.error);
+    report += field("left out", join(result.left_out, "; "));
+    if (!result.not_checked.empty())
+      report += field("note", "not checked: " + join(result.not_checked));
+  }
+  for (std::size_t i = 0; i < std::min(result.notes.size(), most_notes); ++i)
+    report += field("note", result.notes[i]);
+  if (result.notes.size() > most_notes) {
+    report +=
+        field("note", text("and {} more, which --json lists", result.notes.size() - most_notes));
+  }
+  return report;
+}
+
+std::string summary_to_text(const RunResult& run) {
+  std::int64_t passed = 0, skipped = 0, errors = 0;
+  std::vector<std::string> at_model_size, elsewhere;
+  for (const SubjectResult& result : run.subjects) {
+    if (!result.findings.empty()) {
+      (result.findings.front().at_model_size.empty() ? elsewhere : at_model_size)
+          .push_back(printable(result.subject->name));
+    } else {
+      ++(!result.error.empty() ? errors : result.skipped.empty() ? passed : skipped);
+    }
+  }
+  std::string summary = "\n";
+  if (!at_model_size.empty())
+    summary += "Failed at model sizes with ordinary values: " + join(at_model_size) + "\n";
+  if (!elsewhere.empty())
+    summary += (at_model_size.empty() ? "Failed: " : "Also failed: ") + join(elsewhere) + "\n";
+  summary += text("{} passed, {} failed", counted(passed, "subject"),
+                  at_model_size.size() + elsewhere.size());
+  if (skipped > 0) summary += text(", {} skipped", skipped);
+  if (errors > 0) summary += ", " + counted(errors, "error");
+  summary += text(" on {}.", where_of(run.target, run.environment));
+  return summary + (run.target == WARPCHECK_TARGET_HOST
+                        ? " No GPU ran: the kernels' source ran on the CPU.\n"
+                        : "\n");
+}
+
+ProgressLine::ProgressLine(std::FILE* stream)
+    : stream_(stream), is_terminal_(isatty(fileno(stream)) != 0) {}
+
+void ProgressLine::show_counts(const std::string& subject, const Counts& counts,
+                               std::int64_t goal) {
+  show(text("{}: {}{} cases, {:.0f} s", printable(subject), counts.total(),
+            goal > 0 ? text("/{}", goal) : "", since_cleared_.seconds()),
+       false);
+}
+
+void ProgressLine::show_activity(const std::string& subject, const char* activity) {
+  show(text("{}: {}", printable(subject), activity), true);
+}
+
+void ProgressLine::show(const std::string& line, bool is_news) {
+  if (since_shown_.seconds() < (is_terminal_ ? (is_news ? 0 : 0.1) : 30)) return;
+  since_shown_ = {};
+  // A line that wrapped could not be rewritten.
+  std::fprintf(stream_, is_terminal_ ? "\r\x1b[K%.79s" : "%s\n", line.c_str());
+  std::fflush(stream_);
+  is_showing_ = is_terminal_;
+}
+
+void ProgressLine::clear() {
+  if (std::exchange(is_showing_, false)) std::fputs("\r\x1b[K", stream_);
+  since_shown_ = since_cleared_ = {};
+}
+
+}  // namespace warpcheck

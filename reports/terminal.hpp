@@ -1,0 +1,39 @@
+// Results as text for people.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <utility>
+
+#include "properties/clock.hpp"
+#include "properties/results.hpp"
+
+namespace warpcheck {
+
+// `where` is the target and its device: "cuda, NVIDIA H100".
+std::string finding_to_text(const Finding& finding, const LoadedSubject& subject,
+                            const std::string& where);
+std::string result_to_text(const SubjectResult& result, const std::string& where);
+std::string summary_to_text(const RunResult& run);
+std::string where_of(WarpcheckTarget target, const NameMap<std::string>& environment);
+
+// One line that is rewritten on a terminal. Elsewhere it is a plain line every half minute.
+class ProgressLine {
+ public:
+  explicit ProgressLine(std::FILE* stream);
+
+  void show_counts(const std::string& subject, const Counts& counts, std::int64_t goal);
+  void show_activity(const std::string& subject, const char* activity);
+  // Before anything else is printed.
+  void clear();
+
+ private:
+  void show(const std::string& line, bool is_news);
+
+  std::FILE* stream_;
+  bool is_terminal_;
+  bool is_showing_ = false;
+  Stopwatch since_shown_, since_cleared_;
+};
+
+}  // namespace warpcheck
