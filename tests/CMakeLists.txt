@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(folder host kernels faulty zoo controls oracles)
+foreach(folder host kernels faulty zoo controls oracles cli)
   add_subdirectory(${folder})
 endforeach()
