@@ -45,23 +45,22 @@ std::vector<std::string> settings_of(const Contract& contract) {
   return settings;
 }
 
-std::vector<Contract> looser_contracts(const Contract& contract) {
-  std::vector<Contract> steps;
-  const auto add = [&](auto member, auto value) {
-    if (contract.*member == value) return;
-    steps.emplace_back(contract).*member = value;
+std::optional<Contract> loosened(const Contract& contract, int way) {
+  std::optional<Contract> result;
+  const auto offer = [&](auto member, auto value, bool is_looser) {
+    if (way-- == 0 && is_looser && contract.*member != value)
+      result.emplace(contract).*member = value;
   };
-  add(&Contract::longest_chain, 0);
-  add(&Contract::tensor_core_promotion, 0);
-  add(&Contract::overflow, WARPCHECK_OVERFLOW_UNSATURATED);
-  add(&Contract::overflow, WARPCHECK_OVERFLOW_SATURATES);
-  for (const Flag& flag : flags) add(flag.member, true);
+  offer(&Contract::longest_chain, 0, true);
+  offer(&Contract::tensor_core_promotion, 0, true);
+  offer(&Contract::overflow, WARPCHECK_OVERFLOW_UNSATURATED, true);
+  offer(&Contract::overflow, WARPCHECK_OVERFLOW_SATURATES, true);
+  for (const Flag& flag : flags) offer(flag.member, true, true);
   for (const auto member : {&Contract::accumulator, &Contract::compute}) {
-    if (contract.*member != WARPCHECK_F32) continue;
-    add(member, WARPCHECK_F16);
-    add(member, WARPCHECK_BF16);
+    offer(member, WARPCHECK_F16, contract.*member == WARPCHECK_F32);
+    offer(member, WARPCHECK_BF16, contract.*member == WARPCHECK_F32);
   }
-  return steps;
+  return result;
 }
 
 }  // namespace warpcheck

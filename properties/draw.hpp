@@ -22,6 +22,9 @@ void draw_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, bool
 // Sizes that put the largest tensor a little past the budget's elements.
 void draw_huge_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, Case& c);
 
+// One dim just past the 65,535 that a grid's y and z allow, and the others tiny.
+void draw_long_dims(Dice& dice, const Domain& domain, const std::string& long_dim, Case& c);
+
 // Sharp values are those on which the bound collapses.
 void draw_values(Dice& dice, const Domain& domain, bool sharp, Case& c);
 

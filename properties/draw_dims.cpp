@@ -141,6 +141,15 @@ void draw_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, bool
   if (dice.percent(3) && emptied.allows(0)) c.dims.at(emptied.name) = 0;
 }
 
+void draw_long_dims(Dice& dice, const Domain& domain, const std::string& long_dim, Case& c) {
+  const std::int64_t most = domain.dims.size() <= 2 ? 4 : 2;
+  for (const DimDomain& dim : domain.dims) {
+    const std::int64_t size =
+        dim.name == long_dim ? 65536 + dice.of_any_magnitude(1024) : dice.between(1, most);
+    c.dims[dim.name] = dim.at_least(size).value_or(nearest_allowed(dim, size));
+  }
+}
+
 void draw_huge_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, Case& c) {
   const Signature& signature = domain.signature();
   const std::vector<DimDomain> dims = start_small(dice, domain, c);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "core/contract.hpp"
 #include "core/text.hpp"
 #include "properties/clock.hpp"
 #include "properties/draw.hpp"
@@ -31,31 +32,42 @@ std::vector<std::int64_t> sizes_to_probe(std::int64_t size) {
   return sizes;
 }
 
-// A rule that fits every probe from the failing size upwards, or nothing if all of them fail.
+// The rule that every failing probe obeys and the fewest passing ones do, from the failing size
+// upwards. A probe may pass by luck, so a few are forgiven. Nothing if no rule is needed.
 std::optional<std::string> rule_for(const std::string& dim, std::int64_t size,
                                     const Probes& probes) {
-  const auto fits = [&](const auto& fails_at) {
-    return std::all_of(probes.begin(), probes.end(),
-                       [&](const auto& probe) { return probe.second == fails_at(probe.first); });
-  };
-  if (fits([](std::int64_t) { return true; })) return std::nullopt;
-  if (fits([&](std::int64_t at) { return at == size; })) return text("{} = {}", dim, size);
-  for (std::int64_t tile = 2; tile <= 1024; tile *= 2) {
-    if (fits([&](std::int64_t at) { return at % tile != 0; }))
-      return text("{} % {} != 0", dim, tile);
-    if (fits([&](std::int64_t at) { return at % tile == size % tile; })) {
-      return text("{} % {} == {}", dim, tile, size % tile);
+  std::optional<std::string> best;
+  std::size_t fewest = probes.size();
+  const auto consider = [&](std::optional<std::string> rule, const auto& holds_at) {
+    std::size_t unexplained = 0;
+    for (const auto& [at, fails] : probes) {
+      if (fails && !holds_at(at)) return;
+      unexplained += !fails && holds_at(at) ? 1 : 0;
     }
+    // A rule must account for two more probes than a simpler one, or for all that are left.
+    const bool is_better = unexplained + 1 < fewest || (unexplained == 0 && fewest == 1);
+    if (!is_better) return;
+    best = std::move(rule);
+    fewest = unexplained;
+  };
+  consider(std::nullopt, [](std::int64_t) { return true; });
+  for (std::int64_t tile = 2; tile <= 1024; tile *= 2) {
+    consider(text("{} % {} != 0", dim, tile), [&](std::int64_t at) { return at % tile != 0; });
+    const auto shares_remainder = [&](std::int64_t at) { return at % tile == size % tile; };
+    const bool is_seen_twice = std::any_of(
+        std::next(probes.begin()), probes.end(),
+        [&](const auto& probe) { return probe.second && shares_remainder(probe.first); });
+    if (is_seen_twice) consider(text("{} % {} == {}", dim, tile, size % tile), shares_remainder);
   }
-  std::int64_t last_failing = size;
+  consider(text("{} = {}", dim, size), [&](std::int64_t at) { return at == size; });
   std::vector<std::string> passing;
   for (const auto& [at, fails] : probes) {
-    if (fails) last_failing = at;
     if (!fails && passing.size() < 3) passing.push_back(text("{}", at));
+    if (!fails)
+      consider(text("{} < {}", dim, at),
+               [limit = at](std::int64_t other) { return other < limit; });
   }
-  if (fits([&](std::int64_t at) { return at <= last_failing; }))
-    return text("{} < {}", dim, passing.front());
-  return text("certain {} (not {})", dim, join(passing));
+  return 4 * fewest <= probes.size() ? best : text("certain {} (not {})", dim, join(passing));
 }
 
 class Explainer {
@@ -68,11 +80,16 @@ class Explainer {
         seconds_(seconds) {}
 
   void run() {
+    // Probes that pass come first, since one that fails may cost a process or a timeout.
+    std::vector<bool> has_threshold;
+    for (const DimDomain& dim : domain_.dims) has_threshold.push_back(passes_just_below(dim));
     explain_placements();
-    explain_values();
+    name_looser_contract();
     try_model_sizes();
+    for (std::size_t i = 0; i < domain_.dims.size(); ++i)
+      explain_dim(domain_.dims[i], has_threshold[i]);
     for (const Choice& choice : domain_.choices) explain_choice(choice);
-    for (const DimDomain& dim : domain_.dims) explain_dim(dim);
+    explain_values();
     std::vector<std::string>& needs = finding_.needs = dim_needs_;
     needs.insert(needs.end(), other_needs_.begin(), other_needs_.end());
     if (!irrelevant_.empty()) {
@@ -98,7 +115,9 @@ class Explainer {
   // A fault that needs a rare value may miss it under one seed.
   std::optional<bool> ever_fails(Case other) {
     std::optional<bool> result = fails(other);
-    for (int seed = 1; seed <= 4 && result == false && !finding_.outcome.pattern.empty(); ++seed) {
+    for (int seed = 1; seed <= (work_of(domain_.signature(), other) <= 256 ? 16 : 3) &&
+                       result == false && !finding_.outcome.pattern.empty();
+         ++seed) {
       other.seed = c_.seed + seed;
       result = fails(other);
     }
@@ -107,7 +126,13 @@ class Explainer {
 
   bool is_late() const { return watch_.seconds() > seconds_; }
 
-  void explain_dim(const DimDomain& dim) {
+  bool passes_just_below(const DimDomain& dim) {
+    const std::int64_t size = c_.dims.at(dim.name);
+    const std::int64_t below = size > 1 ? dim.at_most(size - 1).value_or(0) : 0;
+    return below > 0 && ever_fails(with_dim(domain_, c_, dim.name, below)) == false;
+  }
+
+  void explain_dim(const DimDomain& dim, bool has_threshold) {
     const std::int64_t size = c_.dims.at(dim.name);
     const double work =
         work_of(domain_.signature(), c_) / static_cast<double>(std::max<std::int64_t>(size, 1));
@@ -119,16 +144,14 @@ class Explainer {
       if (const auto result = ever_fails(with_dim(domain_, c_, dim.name, other)))
         probes[other] = *result;
     }
-    const std::int64_t below = size > 1 ? dim.at_most(size - 1).value_or(0) : 0;
-    const bool has_threshold = below > 0 && fails(with_dim(domain_, c_, dim.name, below)) == false;
-    if (is_late() || probes.size() == 1) return;
-    const std::optional<std::string> rule = rule_for(dim.name, size, probes);
+    const bool is_probed = !is_late() && probes.size() > 1;
+    const auto rule = is_probed ? rule_for(dim.name, size, probes) : std::nullopt;
     // A remainder may be all that keeps the size below from failing.
     const bool is_first_of_rule = rule && (rule->find(" = ") != std::string::npos ||
                                            rule->ends_with(text("% {} == 0", size)));
     if (has_threshold && !is_first_of_rule) dim_needs_.push_back(text("{} >= {}", dim.name, size));
     if (rule) dim_needs_.push_back(*rule);
-    if (!rule && !has_threshold) irrelevant_.push_back(dim.name);
+    if (is_probed && !rule && !has_threshold) irrelevant_.push_back(dim.name);
   }
 
   void explain_choice(const Choice& choice) {
@@ -138,14 +161,22 @@ class Explainer {
     int passing = 0;
     for (const Value& value : choice.values) {
       const bool is_own = value == c_.choices.at(choice.name);
-      const std::optional<bool> result =
+      std::optional<bool> result =
           is_own ? true : ever_fails(with_choice(domain_, c_, choice.name, value));
+      // The shrunk case may be too small, or its values too plain, to show it with this choice.
+      if (result == false && finding_.original) {
+        result =
+            fails(with_choice(domain_, *finding_.original, choice.name, value)).value_or(false);
+      }
       if (result == true) failing.push_back(to_text(value));
       tried += result && !is_own ? 1 : 0;
       passing += result == false ? 1 : 0;
     }
     if (is_late() || tried == 0) return;
-    if (passing == 0) return irrelevant_.push_back(choice.name);
+    if (passing == 0) {
+      return irrelevant_.push_back(choice.name +
+                                   (choice.kind == ChoiceKind::dtype ? "'s dtype" : ""));
+    }
     other_needs_.push_back(text("{} = {}", choice.name, join(failing, " or ")));
   }
 
@@ -203,6 +234,39 @@ class Explainer {
     }
   }
 
+  // Coarse arithmetic would excuse almost any one case. So a contract counts only if the subject
+  // also passes many other values at the shrunk and the original shape.
+  void name_looser_contract() {
+    if (finding_.outcome.property != Property::accuracy || finding_.repeat > 1 ||
+        !finding_.after.empty())
+      return;
+    const Binding binding(c_, domain_.layouts(c_), with_.supervisor.device());
+    const Contract own = with_.subject.contract(binding.call);
+    for (int way = 0; way < loosening_count && !is_late(); ++way) {
+      const std::optional<Contract> looser = loosened(own, way);
+      const RunOptions options{.properties = bit_of(Property::accuracy), .loosening = way};
+      if (!looser || !passes_around(c_, options) ||
+          !passes_around(finding_.original.value_or(c_), options))
+        continue;
+      finding_.looser_contract = settings_of(*looser);
+      if (finding_.looser_contract.empty()) finding_.looser_contract = {"the default contract"};
+      return;
+    }
+  }
+
+  bool passes_around(const Case& c, const RunOptions& options) const {
+    if (with_.supervisor.run(with_.subject, {.c = c, .options = options}).last.failed())
+      return false;
+    Request request{.subject = with_.subject.name,
+                    .options = options,
+                    .seed = c.seed,
+                    .count = 128,
+                    .seconds = 0.3};
+    for (const auto& [dim, size] : c.dims) request.settings.push_back({dim, text("{}", size)});
+    const Batch batch = with_.supervisor.run_generated(request, {});
+    return !batch.last.failed() && batch.counts.judged_nonempty > 0;
+  }
+
   // A batch and a width as models have them, as large as the target runs quickly.
   void try_model_sizes() {
     const bool on_gpu = with_.supervisor.setup.target == WARPCHECK_TARGET_CUDA;
@@ -217,7 +281,8 @@ class Explainer {
         const DimDomain& dim = domain_.dims[i];
         model.dims.at(dim.name) = dim.at_least(wanted).value_or(dim.at_most(wanted).value_or(0));
       }
-      for (auto& [name, tensor] : model.tensors) tensor.placement = {};
+      for (auto& [name, tensor] : model.tensors)
+        tensor.placement = {.guard = tensor.placement.guard};
       model = with_ordinary_values(model);
       // A kernel may only be slow there.
       const std::optional<bool> result = finding_.outcome.timed_out ? std::nullopt : fails(model);

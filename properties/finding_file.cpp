@@ -56,7 +56,7 @@ Json details_to_json(const Finding& finding, const LoadedSubject& subject) {
   add("worst", outcome.worst);
   add("pattern", outcome.pattern);
   add("confirmation", outcome.confirmation);
-  add("looser_contract", outcome.looser_contract);
+  add("looser_contract", finding.looser_contract);
   add("recorded", outcome.recorded);
   add("printed", outcome.printed);
   add("needs", finding.needs);

@@ -42,7 +42,15 @@ void draw_choices(Dice& dice, const Domain& domain, Case& c) {
 // in a run, and then seldom. Returns the number of elements to pass, or 0.
 double huge_size_due(std::int64_t index) {
   const std::int64_t turn = index % 8192;
-  return turn == 300 || turn == 2301 ? 0x1p31 : turn == 601 ? 0x1p32 : 0;
+  return turn == 300 ? 0x1p31 : turn == 601 ? 0x1p32 : 0;
+}
+
+// Each dim has its turn at being long, since chance would seldom give it one among several.
+const DimDomain* long_dim_due(const Domain& domain, std::int64_t pair) {
+  const std::int64_t turn = pair % 512 - 80;
+  const bool is_due =
+      turn >= 0 && turn % 16 == 0 && turn / 16 < static_cast<std::int64_t>(domain.dims.size());
+  return is_due ? &domain.dims[turn / 16] : nullptr;
 }
 
 double bytes_of(const Signature& signature, const Case& c) {
@@ -111,6 +119,10 @@ Case Generator::attempt(std::int64_t index, std::uint64_t attempts) const {
   const bool round = shared.percent(25);
   if (huge != 0) {
     draw_huge_shape(own, domain_, huge, c);
+  } else if (const DimDomain* dim =
+                 attempts < 8 && index % 2 == 0 ? long_dim_due(domain_, index / 2) : nullptr) {
+    draw_choices(shared, domain_, c);
+    draw_long_dims(shared, domain_, dim->name, c);
   } else {
     draw_choices(shared, domain_, c);
     const ShapeBudget few_rows{domain_.dims.size() == 1 ? 32.0 : 512.0, 4096, 128};

@@ -24,7 +24,8 @@ class Generator {
   Generator(const LoadedSubject& subject, Domain domain, const WarpcheckDevice& device,
             std::uint64_t seed);
 
-  // Cases 2k and 2k + 1 share their shape and dtypes; the first has sharp values.
+  // Cases 2k and 2k + 1 share their shape and dtypes, and the first has sharp values. A few costly
+  // shapes come on a schedule, and alone.
   Case at(std::int64_t index) const;
 
  private:

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/contract.hpp"
 #include "core/text.hpp"
 
 namespace warpcheck {
@@ -35,7 +34,9 @@ std::string manner_of(const Tally& tally) {
   const auto all = [&](Tally::Count kind) {
     return tally.counts[kind] == tally.counts[Tally::wrong];
   };
-  if (all(Tally::unwritten)) return "never written";
+  // A NaN that was computed from poison has the same bits.
+  if (all(Tally::unwritten))
+    return all(Tally::not_finite) ? "never written, or made from poison" : "never written";
   if (all(Tally::not_finite)) return "NaN or infinite";
   if (all(Tally::zero)) return "zero";
   if (tally.counts[Tally::not_finite] != 0) return "";
@@ -54,7 +55,9 @@ std::string manner_of(const Tally& tally) {
 }
 
 // The shortest digits that tell a value of at most fp32's precision.
-std::string digits(double value) { return text("{}", static_cast<float>(value)); }
+std::string digits(double value) {
+  return is_nan(value) ? "NaN" : text("{}", static_cast<float>(value));
+}
 
 std::string coordinates_of(const DLTensor& tensor, std::int64_t position) {
   std::vector<std::string> indices(tensor.ndim);
@@ -103,25 +106,6 @@ std::string confirm_on_cpu(const StagedCase& on_gpu, const Contract& contract, s
              : "NOT confirmed on the CPU, whose bound admits the value: a fault in warpcheck";
 }
 
-// A contract under which the output is unbounded explains nothing.
-std::vector<std::string> explaining_contract(StagedCase& staged, const Contract& contract,
-                                             std::size_t output) {
-  for (const Contract& looser : looser_contracts(contract)) {
-    staged.judge(looser);
-    const std::vector<Record> records = staged.read_records();
-    const bool passes = std::all_of(records.begin(), records.end(), [](const Record& record) {
-      return record.tally.counts[Tally::wrong] == 0;
-    });
-    const bool lifts_nan = looser.drops_nan != contract.drops_nan;
-    if (passes && (lifts_nan || !records[output].tally.is_undecided() ||
-                   looser.flush_subnormals != contract.flush_subnormals)) {
-      return settings_of(looser).empty() ? std::vector<std::string>{"the default"}
-                                         : settings_of(looser);
-    }
-  }
-  return {};
-}
-
 }  // namespace
 
 Outcome describe_mismatch(const StagedCase& staged, std::size_t output, const Tally& tally) {
@@ -129,12 +113,10 @@ Outcome describe_mismatch(const StagedCase& staged, std::size_t output, const Ta
   outcome.tensor = staged.binding.layouts()[output].name();
   outcome.wrong = static_cast<std::int64_t>(tally.counts[Tally::wrong]);
   outcome.worst_position = tally.worst_position();
-  outcome.manner = manner_of(tally);
+  const std::string manner = manner_of(tally);
   outcome.pattern = text("{} of {} wrong in {}{}", outcome.wrong, tally.counts[Tally::judged],
                          outcome.tensor, place_of(tally, staged.binding.tensor(output)));
-  if (!outcome.manner.empty()) {
-    outcome.pattern += (outcome.wrong > 1 ? ", all " : ", ") + outcome.manner;
-  }
+  if (!manner.empty()) outcome.pattern += (outcome.wrong > 1 ? ", all " : ", ") + manner;
   return outcome;
 }
 
@@ -168,7 +150,6 @@ void add_details(StagedCase& staged, const Contract& contract, Outcome& outcome)
   if (staged.stage.target.executor().on_gpu) {
     outcome.confirmation = confirm_on_cpu(staged, contract, output, at, got, outcome.checksum);
   }
-  outcome.looser_contract = explaining_contract(staged, contract, output);
 }
 
 }  // namespace warpcheck

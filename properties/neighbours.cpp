@@ -40,8 +40,13 @@ class Neighbours {
     });
     // A file fixes its tensor's shape and dtype.
     if (has_files) dims_.clear();
+    has_huge_strides_ = std::any_of(specs_.begin(), specs_.end(), [&](const TensorSpec* spec) {
+      const Layout layout = layout_of(*spec, c, 1);
+      return layout.span() >= large_span && layout.stored() < large_span / 4;
+    });
     add_plain_case();
     add_smaller_dims();
+    add_equal_dims_together();
     if (!has_files) add_choices();
     add_placements();
     add_values();
@@ -75,6 +80,33 @@ class Neighbours {
     Case same_values = c_;
     same_values.dims.at(dim) = size;
     if (list.empty() || same_values != list.back()) add(std::move(same_values));
+    if (has_huge_strides_) add_with_same_spans(with_dim(domain_, c_, dim, size));
+  }
+
+  // Fewer rows must lie farther apart to reach the same offset.
+  void add_with_same_spans(Case other) {
+    for (const TensorSpec* spec : specs_) {
+      const Layout before = layout_of(*spec, c_, 1);
+      const Layout after = layout_of(*spec, other, 1);
+      if (before.span() < large_span || after.runs < 2) continue;
+      Placement& placement = other.tensors.at(spec->name).placement;
+      const std::int64_t pitch = (before.span() / (after.runs - 1) + 64) / 64 * 64;
+      std::int64_t& stride = placement.pad != 0 ? placement.pad : placement.step;
+      stride += std::max<std::int64_t>(pitch - after.pitch, 0);
+    }
+    add(std::move(other));
+  }
+
+  // A fault may need two dims to be equal.
+  void add_equal_dims_together() {
+    for (auto first = dims_.begin(); first != dims_.end(); ++first) {
+      for (auto second = first + 1; second != dims_.end(); ++second) {
+        if (c_.dims.at(first->name) != c_.dims.at(second->name)) continue;
+        for (const std::int64_t size : smaller_sizes(*first, c_.dims.at(first->name))) {
+          add(with_dim(domain_, with_dim(domain_, c_, first->name, size), second->name, size));
+        }
+      }
+    }
   }
 
   Case smallest() const {
@@ -262,6 +294,7 @@ class Neighbours {
   const Case& c_;
   std::vector<const TensorSpec*> specs_;
   std::vector<DimDomain> dims_;  // The smallest first.
+  bool has_huge_strides_ = false;
 };
 
 void thin_again(const Domain& domain, Case& c) {

@@ -37,7 +37,7 @@ struct Outcome {
   // Of a failure.
   std::string tensor;
   std::string pattern;  // How many elements are wrong, where and how.
-  std::string manner;   // The last part alone.
+
   std::int64_t wrong = 0;
   std::int64_t worst_position = 0;  // In a dense row-major tensor.
   NameMap<std::string> recorded;    // By the subject.
@@ -46,7 +46,6 @@ struct Outcome {
   // Only where details were asked for.
   std::string worst;
   std::string confirmation;
-  std::vector<std::string> looser_contract;
 
   bool failed() const { return verdict == Verdict::failed; }
 };

@@ -10,10 +10,10 @@ namespace warpcheck {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, name, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOptions, properties, always_stream, details, launch_only,
-                                   dump)
+                                   dump, loosening)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, verdict, property, message, is_empty, ends_worker,
-                                   checksum, tensor, pattern, manner, wrong, worst_position,
-                                   recorded, worst, confirmation, looser_contract)
+                                   checksum, tensor, pattern, wrong, worst_position, recorded,
+                                   worst, confirmation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, target, plugins, with_production, memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, subject, options, cases, repeat, settings, seed, first,
                                    count, seconds)

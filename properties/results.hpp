@@ -27,7 +27,8 @@ struct Finding {
   std::int64_t failures = 1, runs = 1, repeat = 1;
 
   std::vector<std::string> needs;
-  std::string at_model_size;  // A case of ordinary size and values that fails too.
+  std::vector<std::string> looser_contract;  // Under which the subject passes at these shapes.
+  std::string at_model_size;                 // A case of ordinary size and values that fails too.
   bool tried_model_sizes = false;
   std::vector<std::string> alike;  // The places of other cases that failed in the same way.
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/contract.hpp"
 #include "core/text.hpp"
 #include "properties/dump.hpp"
 #include "properties/mismatch.hpp"
@@ -13,6 +14,11 @@ namespace {
 
 Outcome without_result(Verdict verdict, std::string reason) {
   return {.verdict = verdict, .message = std::move(reason)};
+}
+
+Contract contract_for(const StagedCase& staged, int loosening) {
+  const Contract own = staged.subject.contract(staged.binding.call);
+  return loosened(own, loosening).value_or(own);
 }
 
 std::string describe_damage(const Layout& layout, const Inspection& inspection) {
@@ -37,7 +43,7 @@ class Runner::Trial {
         abi_(*subject.abi),
         options_(options),
         staged_(runner.stage_, subject, c),
-        contract_(subject.contract(staged_.binding.call)),
+        contract_(contract_for(staged_, options.loosening)),
         poison_(poisons[scramble(c.seed) >> 4 & 1]),
         other_poison_(poisons[~scramble(c.seed) >> 4 & 1]) {}
 
@@ -113,7 +119,8 @@ class Runner::Trial {
 
   Ending first_launch() {
     staged_.prepare(poison_, !options_.launch_only);
-    checksum_ = input_checksum(staged_, staged_.read_records());
+    filled_ = staged_.read_records();
+    checksum_ = input_checksum(staged_, filled_);
     std::vector<StoredTensor> dump;
     // The inputs are written first, since the launch may end the process.
     if (!options_.dump.empty()) write_safetensors(options_.dump, dump = dump_inputs(staged_));
@@ -128,7 +135,7 @@ class Runner::Trial {
 
   Ending check_determinism(const std::vector<Record>& first) {
     if (!checks(Property::determinism) || !promises(WARPCHECK_PROMISE_DETERMINISM)) return {};
-    staged_.prepare(other_poison_);
+    staged_.prepare_again(other_poison_);
     target_.stream(~staged_.c.seed);
     target_.synchronize();
     if (Ending ending = launch_and_wait()) return ending;
@@ -171,7 +178,7 @@ class Runner::Trial {
       if (ending) return as_stream_failure(*ending, "under graph capture");
       target_.synchronize();
       for (const std::uint8_t poison : {poison_, other_poison_}) {
-        staged_.prepare(poison);
+        staged_.prepare_again(poison);
         enter_subject();
         target_.replay_capture();
         if ((ending = examine_in_stream()))
@@ -238,10 +245,10 @@ class Runner::Trial {
   Ending memory_failure() const {
     for (std::size_t i = 0; i < records_.size(); ++i) {
       const Layout& layout = staged_.placed()[i].layout;
-      const auto& [filled, inspected, tally] = records_[i];
+      const Inspection& inspected = records_[i].inspected;
       Outcome outcome = failure(Property::memory, "");
       outcome.tensor = layout.name();
-      if (!layout.spec->is_written() && inspected.checksum != filled.checksum) {
+      if (!layout.spec->is_written() && inspected.checksum != filled_[i].filled.checksum) {
         outcome.message = "the input " + layout.name() + " was changed";
         // The oracle has read the changed input, so its verdict means nothing.
         return checks(Property::memory) ? outcome
@@ -275,7 +282,7 @@ class Runner::Trial {
   StagedCase staged_;
   Contract contract_;
   std::uint8_t poison_, other_poison_;
-  std::vector<Record> records_;
+  std::vector<Record> filled_, records_;
   std::string checksum_;
   bool in_subject_ = false;
   bool may_have_stray_work_ = false;  // In another stream, where it can fault at any time.

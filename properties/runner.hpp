@@ -16,7 +16,8 @@ struct RunOptions {
   bool details = false;
   // Launches once on unwritten outputs and judges nothing, for a sanitizer to watch.
   bool launch_only = false;
-  std::string dump;  // A safetensors file to write.
+  std::string dump;    // A safetensors file to write.
+  int loosening = -1;  // Judges by the contract loosened in this way.
 };
 
 class Runner {

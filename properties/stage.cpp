@@ -136,6 +136,20 @@ void StagedCase::prepare(std::uint8_t poison_byte, bool poison_outputs) {
   }
 }
 
+void StagedCase::prepare_again(std::uint8_t poison_byte) {
+  const Executor executor = stage.target.executor();
+  poison_ = poison_byte;
+  stage.target.zero(records_, placed_.size() * sizeof(Record));
+  for (std::size_t i = 0; i < placed_.size(); ++i) {
+    const Role role = placed_[i].layout.spec->role;
+    if (role == Role::in_out) {
+      fill(executor, placed_[i], c.seed, sources_[i], poison_, &records_[i].filled);
+    } else {
+      poison(executor, placed_[i], poison_, role != Role::output);
+    }
+  }
+}
+
 void StagedCase::poison_everything(std::uint8_t poison_byte) {
   for (const Placed& tensor : placed_) poison(stage.target.executor(), tensor, poison_byte);
 }
@@ -148,9 +162,6 @@ void StagedCase::inspect() {
 }
 
 void StagedCase::judge(const Contract& contract) {
-  for (std::size_t i = 0; i < binding.layouts().size(); ++i) {
-    if (placed_[i].layout.spec->is_written()) stage.target.zero(&records_[i].tally, sizeof(Tally));
-  }
   run_oracle(contract, [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds) {
     warpcheck::judge(stage.target.executor(), binding.tensor(i), window, bounds, contract, poison_,
                      &records_[i].tally);

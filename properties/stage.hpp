@@ -39,6 +39,8 @@ class StagedCase {
 
   // These enqueue their work. `prepare` fills the inputs, poisons the rest and clears the records.
   void prepare(std::uint8_t poison, bool poison_outputs = true);
+  // The same, where a launch has left the inputs as they were. It records no checksum of them.
+  void prepare_again(std::uint8_t poison);
   void poison_everything(std::uint8_t poison);
   void inspect();
   void judge(const Contract& contract);

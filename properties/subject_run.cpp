@@ -127,7 +127,7 @@ void SubjectRun::add_finding(const StoredCase& stored, const ReplayOptions& opti
     const Outcome& next = finding.outcome;
     const bool has_same_cause =
         first.property == next.property && first.tensor == next.tensor &&
-        first.manner == next.manner && first.timed_out == next.timed_out &&
+        first.timed_out == next.timed_out &&
         (first.property != Property::launch || first.message == next.message);
     if (has_same_cause) return known.alike.push_back(finding.place);
   }

@@ -74,8 +74,8 @@ std::string finding_to_text(const Finding& finding, const LoadedSubject& subject
     report += field("rate", text("intermittent: {} in {}", counted(finding.failures, "failure"),
                                  counted(finding.runs, "run")));
   }
-  if (!outcome.looser_contract.empty())
-    report += field("contract", "passes with " + join(outcome.looser_contract));
+  if (!finding.looser_contract.empty())
+    report += field("contract", "passes with " + join(finding.looser_contract));
   if (finding.tried_model_sizes) {
     report += field("models", finding.at_model_size.empty()
                                   ? "not seen at model sizes with ordinary values"

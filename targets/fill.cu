@@ -136,8 +136,10 @@ struct Fill {
 struct Poison {
   Memory memory;
   std::uint32_t poison;
+  std::int64_t first_slot;
 
   WARPCHECK_PORTABLE void operator()(std::int64_t slot) const {
+    slot += first_slot;
     store_bits(memory.data,
                slot < memory.stored ? memory.element_offset(slot) : memory.canary_offset(slot),
                memory.dtype, poison);
@@ -190,9 +192,11 @@ void fill(const Executor& executor, const Placed& tensor, std::uint64_t seed, co
                        &inspection->checksum);
 }
 
-void poison(const Executor& executor, const Placed& tensor, std::uint8_t poison) {
+void poison(const Executor& executor, const Placed& tensor, std::uint8_t poison,
+            bool canaries_only) {
   const Memory memory(tensor);
-  executor.for_each(memory.slots, Poison{memory, pattern_of(poison, memory.dtype)});
+  const std::int64_t first = canaries_only ? memory.stored : 0;
+  executor.for_each(memory.slots - first, Poison{memory, pattern_of(poison, memory.dtype), first});
 }
 
 void inspect(const Executor& executor, const Placed& tensor, std::uint8_t poison,

@@ -39,7 +39,8 @@ void fill(const Executor& executor, const Placed& tensor, std::uint64_t seed, co
           std::uint8_t poison, Inspection* inspection);
 
 // Fills elements and gaps alike.
-void poison(const Executor& executor, const Placed& tensor, std::uint8_t poison);
+void poison(const Executor& executor, const Placed& tensor, std::uint8_t poison,
+            bool canaries_only = false);
 
 void inspect(const Executor& executor, const Placed& tensor, std::uint8_t poison,
              Inspection* inspection, bool canaries_only = false);
