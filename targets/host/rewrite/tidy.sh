@@ -1,7 +1,8 @@
 #!/bin/bash
-# Runs clang-tidy on the .cu files of a build in their host form.
+# Runs clang-tidy with .cu files in their host form.
 #
-#   tidy.sh BUILD_FOLDER [WRAPPER...]     a wrapper is BUILD_FOLDER/host/TARGET/HASH/NAME.cu.cpp
+#   tidy.sh BUILD_FOLDER CLANG_TIDY_ARGUMENT...
+#   tidy.sh build -p build build/host/TARGET/HASH/NAME.cu.cpp
 #
 # clang-tidy reads rewritten copies of the .cu and .cuh files under the current folder, in place of
 # the originals. They keep their comments, macros and line numbers.
@@ -15,6 +16,7 @@ count=0
 {
   echo '{"version": 0, "use-external-names": false, "roots": ['
   while IFS= read -r file; do
+    [[ -f $file ]] || continue
     copy=$copies/$((count++))
     "$build/bin/warpcheck-host-compile" --print "$file" >"$copy"
     echo "{\"type\": \"file\", \"name\": \"$PWD/$file\", \"external-contents\": \"$copy\"},"
@@ -22,7 +24,6 @@ count=0
   echo ']}'
 } >"$copies/overlay.yaml"
 
-(($#)) || set -- "$build"/host/*/*/*.cu.cpp
-printf '%s\0' "$@" | xargs -0 -n 1 -P "${JOBS:-$(nproc)}" clang-tidy --quiet -p "$build" \
-  --vfsoverlay="$copies/overlay.yaml" --header-filter="^$PWD/.*\.(cu|cuh|hpp)$" \
-  --extra-arg=-Wno-unknown-warning-option
+# Libraries are system headers, which clang-tidy leaves alone whatever the filter.
+"${CLANG_TIDY:-clang-tidy}" --quiet --config-file=.clang-tidy --vfsoverlay="$copies/overlay.yaml" \
+  --header-filter='\.(cpp|cu|cuh|hpp)$' --extra-arg=-Wno-unknown-warning-option "$@"
