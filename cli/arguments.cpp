@@ -83,6 +83,8 @@ class Parser {
     }
     if (app_.get_subcommands().empty())
       throw UsageError("name a command: list, check, replay or sweep; --help says more");
+    if (!result_.json.empty() && result_.json == result_.junit)
+      throw UsageError(text("--json and --junit cannot both go to {}", printable(result_.json)));
     result_.command = app_.get_subcommands().front()->get_name();
     result_.setup.target = choose_target(target_);
     result_.setup.with_production = result_.command == "replay";

@@ -24,9 +24,9 @@ void write_report(const std::string& path, const std::string& content) {
 
 int list(const Arguments& arguments) {
   const Catalog catalog(arguments.setup.target, arguments.setup.plugins);
-  if (arguments.json != "-") print(stdout, list_to_text(catalog));
   if (!arguments.json.empty())
     write_report(arguments.json, list_to_json(catalog, arguments.setup.target));
+  if (arguments.json != "-") print(stdout, list_to_text(catalog));
   return 0;
 }
 

@@ -13,9 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_blank(std::string_view line) {
+std::string_view without_indent(std::string_view line) {
   constexpr std::string_view space_and_byte_order_mark = " \t\r\n\xEF\xBB\xBF";
-  return line.find_first_not_of(space_and_byte_order_mark) == std::string_view::npos;
+  return line.substr(std::min(line.find_first_not_of(space_and_byte_order_mark), line.size()));
 }
 
 void read_one_file(const fs::path& file, std::vector<CaseDocument>& documents) {
@@ -30,12 +30,13 @@ void read_one_file(const fs::path& file, std::vector<CaseDocument>& documents) {
   };
   const bool has_lines = lower_case(file.extension().string()) == ".jsonl";
   const std::string content = read_file(file, has_lines ? most_case_file_bytes : most_case_bytes);
-  if (is_blank(content)) throw UsageError(name + ": the file holds no case");
+  if (without_indent(content).empty()) throw UsageError(name + ": the file holds no case");
   if (!has_lines) return add(name, content);
   std::istringstream lines(content);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
-    if (!is_blank(line)) add(text("{}:{}", name, number), line);
+    const std::string_view start = without_indent(line);
+    if (!start.empty() && !start.starts_with("//")) add(text("{}:{}", name, number), line);
   }
 }
 

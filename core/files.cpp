@@ -56,7 +56,7 @@ std::string read_file(const fs::path& path, std::uintmax_t most_bytes) {
 void write_file(const fs::path& path, std::string_view content) {
   std::error_code error;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (error) throw failure(path.parent_path(), "make the folder", error.message());
+  if (error) throw failure(path, "make its folder", error.message());
   const bool in_place = is_stream(path);
   const fs::path destination = in_place ? path : fs::weakly_canonical(path, error);
   const fs::path written = in_place ? path : temporary_beside(destination);

@@ -35,7 +35,12 @@ Json parse_json(std::string_view source) {
   try {
     return Json::parse(source, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
+    std::string message = error.what();
+    // A line of a .jsonl file has a number of its own, which "line 1" would contradict.
+    constexpr std::string_view first_line = "line 1, ";
+    const std::size_t place = message.find(first_line);
+    if (place != std::string::npos && source.find('\n') == std::string_view::npos)
+      message.erase(place, first_line.size());
     throw UsageError("not valid UTF-8 JSON: " +
                      printable(message.substr(message.find(' ') + 1, longest_parser_message)));
   }

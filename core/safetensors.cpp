@@ -86,8 +86,10 @@ std::string read_safetensor(const std::filesystem::path& path, const Layout& lay
       const Json& offsets = as_array(required(entry, "data_offsets"), "data_offsets");
       if (offsets.size() != 2) throw UsageError("data_offsets must hold two numbers");
       const auto room = static_cast<std::int64_t>(size - 8 - header_bytes);
-      const std::int64_t begin = as_integer(offsets[0], "its offset in the file", 0, room);
-      const std::int64_t end = as_integer(offsets[1], "its end in the file", begin, room);
+      constexpr std::int64_t most = std::int64_t{1} << 53;
+      const std::int64_t begin = as_integer(offsets[0], "its offset in the file", 0, most);
+      const std::int64_t end = as_integer(offsets[1], "its end in the file", begin, most);
+      if (end > room) throw UsageError("the file is cut short");
       if (end - begin != layout.elements() * size_of(layout.dtype)) {
         throw UsageError("its data_offsets do not fit its shape");
       }
