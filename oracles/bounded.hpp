@@ -45,8 +45,9 @@ struct Bounded {
 // The result of a function whose own relative error is `relative`.
 WARPCHECK_PORTABLE Bounded inexact(Bounded result, double relative) {
   const Rounding& step = arithmetic().step;
-  const double added =
-      relative * result.reach() + (result.least() < step.smallest_normal ? step.underflow : 0);
+  // The error itself may carry a normal result below the normals, where it can be flushed.
+  const bool may_underflow = result.least() * (1 - relative) < step.smallest_normal;
+  const double added = relative * result.reach() + (may_underflow ? step.underflow : 0);
   if (!(result.reach() + added <= step.largest)) return Bounded::unbounded();
   return {result.value, result.error + added};
 }
@@ -131,6 +132,17 @@ class Product {
         may_underflow ? step.underflow * (factors_ == 2 ? 1 : (factors_ - 1) * growth_) : 0;
     return {value_, error_ + relative * (fabs(value_) + error_) + underflow * (1 + relative)};
   }
+
+  // For factors that multiply something else in turn. Each may then round, even where their own
+  // product is exact.
+  WARPCHECK_PORTABLE Bounded in_turn() const {
+    Product apart = *this;
+    apart.short_ = short_ && inexact_factors_ <= 1;
+    return apart;
+  }
+  WARPCHECK_PORTABLE int factors() const { return factors_; }
+  WARPCHECK_PORTABLE double growth() const { return growth_; }
+  WARPCHECK_PORTABLE double shrinkage() const { return shrinkage_; }
 
  private:
   // Factors are fp32 at most, so only a narrower step rounds one that a power of two multiplies.

@@ -22,7 +22,10 @@ WARPCHECK_PORTABLE Bounded inverse_sqrt(Bounded x) {
   const double value = 1 / sqrt(x.value);
   if (x.error == 0 && (x.value == 0 || !is_finite(x.value))) return {fabs(value), 0};
   if (x.least() == 0) return Bounded::unbounded();
-  return inexact({value, 1 / sqrt(x.least()) - value}, arithmetic().function_error);
+  // function_error has one rounding to a narrower intermediate, and the root may take another.
+  const double unit = arithmetic().step.unit;
+  const double root = unit > 0x1p-24 ? unit * (1 + 2 * unit) : 0;
+  return inexact({value, 1 / sqrt(x.least()) - value}, arithmetic().function_error + root);
 }
 
 // NaN stays NaN.
@@ -68,7 +71,9 @@ WARPCHECK_PORTABLE Product gelu(Bounded x) { return x * 0.5 * (1.0 + gelu_tanh(x
 WARPCHECK_PORTABLE Bounded gelu_derivative(Bounded x) {
   const Bounded t = gelu_tanh(x);
   const Bounded inner = 1.0 + x * x * gelu_cubic * 3.0;
-  return (1.0 + t) * 0.5 + x * 0.5 * (1.0 - t * t) * gelu_slope * inner;
+  // The factor 2 changes no rounding. It gives the range of the logistic form s + x s (1 - s) 2u',
+  // where x 2u' may overflow before s (1 - s) = (1 - t^2) / 4 joins it.
+  return (1.0 + t) * 0.5 + x * 0.25 * (1.0 - t * t) * (2 * gelu_slope) * inner;
 }
 
 }  // namespace warpcheck

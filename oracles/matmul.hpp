@@ -11,10 +11,12 @@ namespace detail {
 struct Line {
   double quantum = infinity;
   double loss = 0;  // The relative error of reading one.
+  double largest = 0;
 
   WARPCHECK_PORTABLE void add(const Line& other) {
     quantum = fmin(quantum, other.quantum);
     loss = fmax(loss, other.loss);
+    largest = fmax(largest, other.largest);
   }
 };
 
@@ -26,10 +28,11 @@ struct LineTerms {
     const double size = fabs(factor.load(line, k));
     if (size == 0 || !is_finite(size)) return {};
     const double quantum = quantum_of(size);
-    if (size < arithmetic().flushed_below) return {quantum, 1};
-    // TF32 has 10 fraction bits and may truncate.
+    if (size < arithmetic().flushed_below) return {quantum, 1, size};
+    // TF32 has 10 fraction bits and may truncate, or round up: from this tie on, to infinity.
+    if (tf32 && size >= 0x1.FFEp127) return {quantum, infinity, size};
     const double spacing = power_of_two(exponent_of(fmax(size, 0x1p-126)) - 10);
-    return {quantum, tf32 && quantum < spacing ? spacing / size : 0};
+    return {quantum, tf32 && quantum < spacing ? spacing / size : 0, size};
   }
 };
 
@@ -51,6 +54,9 @@ struct MatmulSum {
             dot.count == 0 ? infinity : rows[r].quantum * columns[c].quantum};
     // A factor that is read as zero turns an infinite product into NaN.
     if (loss >= 1 && fabs(dot.value) == infinity) return {0, 0, infinity};
+    // One product may overflow, even where the accumulator would hold the sum.
+    const double peak = fmin(dot.magnitude, rows[r].largest * columns[c].largest);
+    if (loss == infinity || peak * (1 + loss) > step.largest) return {0, 0, infinity};
     const double core_unit = core_bits > 0 ? power_of_two(-static_cast<int>(core_bits)) : 0;
     const bool is_exact =
         loss == 0 && sum.is_exact_in(step) && sum.magnitude * core_unit < sum.quantum;

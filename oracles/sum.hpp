@@ -52,26 +52,6 @@ WARPCHECK_PORTABLE Sum with_headroom(Sum sum, double factor) {
   return sum;
 }
 
-WARPCHECK_PORTABLE Sum operator*(Sum sum, Bounded scale) {
-  if (scale.value == 1 && scale.error == 0) return sum;
-  const Rounding& step = arithmetic().step;
-  const double reach = scale.reach();
-  if (is_nan(scale.value) || is_nan(sum.value)) return {not_a_number};
-  sum = with_headroom(sum, 1);
-  if (sum.magnitude > step.largest && fabs(sum.value) + sum.error > step.largest)
-    sum.error = infinity;
-  if (!is_finite(reach) || sum.error == infinity || (!is_finite(sum.value) && scale.least() == 0)) {
-    return {0, 0, infinity};
-  }
-  const bool is_exact = scale.is_power_of_two();
-  const double quantum = is_exact ? sum.quantum * reach : 0;
-  const double added = (is_exact ? 0 : sum.magnitude * step.unit * reach) +
-                       (quantum < step.smallest_normal ? sum.count * step.underflow : 0);
-  return {sum.value * scale.value, sum.magnitude * reach + added,
-          sum.error * reach + sum.magnitude * scale.error + added, sum.count,
-          sum.count == 0 ? infinity : quantum};
-}
-
 WARPCHECK_PORTABLE Bounded total(Sum sum) {
   const Arithmetic& rules = arithmetic();
   const Rounding& format = rules.accumulator;
@@ -93,6 +73,57 @@ WARPCHECK_PORTABLE Bounded total(Sum sum) {
   }
   const Bounded result(sum.value, sum.error);
   return rules.step.unit > format.unit ? rounded(result) : result;
+}
+
+// What a finished sum may have lost near zero. Additions of subnormals are exact, so it takes a
+// flush or a narrow accumulator, which costs each term and each addition one underflow, or a
+// narrower intermediate, which costs one in all.
+WARPCHECK_PORTABLE double lost_to_underflow(const Sum& sum) {
+  const Arithmetic& rules = arithmetic();
+  const Rounding& format = rules.accumulator;
+  const bool on_the_way =
+      (format.unit > 0x1p-24 || rules.flushed_below > 0) && sum.quantum < format.smallest_normal;
+  const bool at_the_end =
+      rules.step.underflow > format.underflow && sum.quantum < rules.step.smallest_normal;
+  return (on_the_way ? 2 * sum.count * format.underflow : 0) +
+         (at_the_end ? rules.step.underflow : 0);
+}
+
+WARPCHECK_PORTABLE Sum operator*(Sum sum, Bounded scale) {
+  if (scale.value == 1 && scale.error == 0) return sum;
+  const Rounding& step = arithmetic().step;
+  const double reach = scale.reach();
+  if (is_nan(scale.value) || is_nan(sum.value)) return {not_a_number};
+  sum = with_headroom(sum, 1);
+  // The intermediates' range may be less than the accumulator's. It must hold the finished sum for
+  // a scale outside, and each scaled term for a scale inside.
+  if (2 * sum.magnitude > step.largest && total(sum).is_unbounded()) sum.error = infinity;
+  if (reach > 1 && sum.magnitude * reach > step.largest) sum.error = infinity;
+  // total() allows for underflow at the scaled size, and a scale outside multiplies it.
+  if (reach > 1) sum.error += lost_to_underflow(sum);
+  if (!is_finite(reach) || sum.error == infinity || (!is_finite(sum.value) && scale.least() == 0)) {
+    return {0, 0, infinity};
+  }
+  const bool is_exact = scale.is_power_of_two();
+  const double quantum = is_exact ? sum.quantum * reach : 0;
+  const double added = (is_exact ? 0 : sum.magnitude * step.unit * reach) +
+                       (quantum < step.smallest_normal ? sum.count * step.underflow : 0);
+  return {sum.value * scale.value, sum.magnitude * reach + added,
+          sum.error * reach + sum.magnitude * scale.error + added, sum.count,
+          sum.count == 0 ? infinity : quantum};
+}
+
+// Several scales, multiplied together first or applied in turn, as in sum * a * b.
+WARPCHECK_PORTABLE Sum operator*(Sum sum, const Product& scales) {
+  Sum scaled = sum * scales.in_turn();
+  if (scales.factors() <= 1) return scaled;
+  // On the way, a sum that is not zero lies between quantum * shrinkage and magnitude * growth.
+  const Rounding& step = arithmetic().step;
+  if (sum.quantum * scales.shrinkage() < step.smallest_normal) {
+    scaled.error += (scales.factors() - 1) * step.underflow * scales.growth();
+  }
+  if (with_headroom(sum, scales.growth()).error == infinity) scaled.error = infinity;
+  return scaled;
 }
 
 WARPCHECK_PORTABLE Sum operator+(Sum sum, Bounded term) {
