@@ -1,0 +1,108 @@
+// What the judge lets pass for a given bound, and when it calls an output undecided.
+#include "oracles/judge.hpp"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+namespace warpcheck {
+namespace {
+
+// Judges a vector of bit patterns.
+Tally tally_of(const std::vector<std::uint32_t>& patterns, Dtype dtype,
+               const std::vector<WarpcheckBound>& bounds, const Contract& contract = {}) {
+  auto length = static_cast<std::int64_t>(patterns.size());
+  std::int64_t stride = 1;
+  std::vector<std::uint32_t> memory(length);
+  for (std::int64_t i = 0; i < length; ++i) store_bits(memory.data(), i, dtype, patterns[i]);
+  const DLTensor output{.data = memory.data(),
+                        .ndim = 1,
+                        .dtype = to_dlpack(dtype),
+                        .shape = &length,
+                        .strides = &stride};
+  Tally tally{};
+  judge({}, output, {0, 0, length, 1}, bounds.data(), contract, 0xFF, &tally);
+  return tally;
+}
+
+bool passes(double got, WarpcheckBound bound, Dtype dtype, const Contract& contract = {}) {
+  return tally_of({encode(got, dtype, false)}, dtype, {bound}, contract).counts[Tally::wrong] == 0;
+}
+
+// `count` elements have the bound, and the rest of 100 have the other. Every output is right.
+bool is_undecided(int count, WarpcheckBound bound, WarpcheckBound other = {1, 0}) {
+  std::vector<WarpcheckBound> bounds(count, bound);
+  bounds.resize(100, other);
+  std::vector<std::uint32_t> patterns(count, encode(bound.value, Dtype::f32, false));
+  patterns.resize(100, encode(other.value, Dtype::f32, false));
+  return tally_of(patterns, Dtype::f32, bounds).is_undecided();
+}
+
+TEST(Judge, AllowsTheRoundedEndsOfABoundAndNothingBeyond) {
+  // f16 has steps of 1 here, and the ends are 1499.4 and 1502.6.
+  for (int got = 1495; got < 1507; ++got) {
+    EXPECT_EQ(passes(got, {1501, 1.6}, Dtype::f16), got >= 1499 && got <= 1503) << got;
+  }
+  EXPECT_TRUE(passes(1502, {1501.5, 0}, Dtype::f16));
+  EXPECT_FALSE(passes(1501, {1501.5, 0}, Dtype::f16));
+}
+
+TEST(Judge, RejectsATruncatingStoreWhereverItDiffers) {
+  // Every f32 from 1 to 1 + 2^-6, two steps of bf16, with the error of one fp32 rounding.
+  std::vector<std::uint32_t> truncated;
+  std::vector<WarpcheckBound> bounds;
+  for (std::uint32_t bits = 0x3F800000; bits < 0x3F820000; ++bits) {
+    truncated.push_back(bits >> 16);
+    bounds.push_back({reinterpret_bits<float>(bits), 0x1p-24});
+  }
+  const Tally tally = tally_of(truncated, Dtype::bf16, bounds);
+  // All that lie above the middle of their step.
+  EXPECT_EQ(tally.counts[Tally::wrong], 2 * 0x7FFF);
+  EXPECT_EQ(tally.counts[Tally::too_large], 0);
+  EXPECT_EQ(tally.most_ulps, 1);
+  EXPECT_EQ(tally.worst_position(), 0x8001);
+}
+
+TEST(Judge, FollowsTheContractOnOverflow) {
+  const Contract saturating{.overflow = WARPCHECK_OVERFLOW_SATURATES};
+  const Contract unsaturated{.overflow = WARPCHECK_OVERFLOW_UNSATURATED};
+  EXPECT_TRUE(passes(448, {465, 0}, Dtype::e4m3));
+  EXPECT_FALSE(passes(NAN, {465, 0}, Dtype::e4m3));
+  EXPECT_TRUE(passes(NAN, {465, 0}, Dtype::e4m3, unsaturated));
+  EXPECT_FALSE(passes(448, {465, 0}, Dtype::e4m3, unsaturated));
+  EXPECT_FALSE(passes(NAN, {464, 0}, Dtype::e4m3, unsaturated));
+  EXPECT_TRUE(passes(INFINITY, {65520, 0}, Dtype::f16));
+  EXPECT_FALSE(passes(65504, {65520, 0}, Dtype::f16));
+  EXPECT_TRUE(passes(65504, {65520, 0}, Dtype::f16, saturating));
+  EXPECT_FALSE(passes(INFINITY, {65520, 0}, Dtype::f16, saturating));
+}
+
+TEST(Judge, FollowsTheContractOnNanAndZeros) {
+  EXPECT_FALSE(passes(NAN, {1, 1e30}, Dtype::f32));
+  EXPECT_FALSE(passes(NAN, {1, 0}, Dtype::f32, {.drops_nan = true}));
+  EXPECT_TRUE(passes(NAN, {0, INFINITY}, Dtype::f32));
+  EXPECT_TRUE(passes(NAN, {1, -0.0}, Dtype::f32));
+  EXPECT_TRUE(passes(NAN, {NAN, 0}, Dtype::f32));
+  EXPECT_FALSE(passes(0, {NAN, 0}, Dtype::f32));
+  EXPECT_TRUE(passes(0, {NAN, 0}, Dtype::f32, {.drops_nan = true}));
+  EXPECT_TRUE(passes(-0.0, {0, 0}, Dtype::f32));
+  EXPECT_FALSE(passes(0, {0x1p-127, 0}, Dtype::f32));
+  EXPECT_TRUE(passes(0, {0x1p-127, 0}, Dtype::f32, {.flush_subnormals = true}));
+  EXPECT_FALSE(passes(0, {0x1p-126, 0}, Dtype::f32, {.flush_subnormals = true}));
+}
+
+TEST(Judge, IsUndecidedWhenOverATenthIsUnbounded) {
+  EXPECT_FALSE(is_undecided(10, {0, INFINITY}));
+  EXPECT_TRUE(is_undecided(11, {0, INFINITY}));
+}
+
+TEST(Judge, IsUndecidedWhenZerosWouldPassForThreeQuarters) {
+  EXPECT_FALSE(is_undecided(74, {1, 2}));
+  EXPECT_TRUE(is_undecided(75, {1, 2}));
+  // Expected zeros count on neither side.
+  EXPECT_TRUE(is_undecided(1, {1, 2}, {0, 0}));
+  EXPECT_FALSE(is_undecided(100, {0, 0}));
+}
+
+}  // namespace
+}  // namespace warpcheck
