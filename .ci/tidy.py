@@ -2,6 +2,7 @@
 
 Nearly all of clang-tidy's time goes to library headers, so files that are compiled with the same
 flags are read as one unit. Files whose private names clash with the others' get another unit.
+Headers are read through the files that include them.
 """
 
 import json
@@ -65,8 +66,9 @@ def clang_tidy(build, flags, files, *options):
 def split_into_units(build, flags, files):
     if len(files) == 1:
         return [files]
-    # With one cheap check, clang-tidy only parses.
-    parsed = clang_tidy(build, (*flags, "-ferror-limit=0"), files, "--checks=-*,modernize-use-override")
+    # clang-tidy refuses to run with no check at all, so this leaves it a cheap one.
+    only_parse = "--checks=-*,modernize-use-override"
+    parsed = clang_tidy(build, (*flags, "-ferror-limit=0"), files, only_parse)
     blamed = re.findall(r"^(.+?):\d+:\d+: error: .*\[clang-diagnostic-error]", parsed.stdout, re.M)
     if not blamed:
         return [files]
@@ -79,9 +81,9 @@ def lint_group(build, flags, files):
     start = time.monotonic()
     runs = [clang_tidy(build, flags, unit) for unit in split_into_units(build, flags, files)]
     findings = "".join(run.stdout for run in runs if run.returncode != 0)
-    place = os.path.relpath(os.path.commonpath(files))
-    seconds = time.monotonic() - start
-    print(f"{findings}clang-tidy {place}: {len(files)} in {len(runs)}, {seconds:.0f} s", flush=True)
+    folders = " ".join(sorted({os.path.relpath(file.parent) for file in files}))
+    cost = f"files {len(files)}, units {len(runs)}, {time.monotonic() - start:.0f} s"
+    print(f"{findings}clang-tidy {folders} ({cost})", flush=True)
     return all(run.returncode == 0 for run in runs)
 
 

@@ -102,7 +102,7 @@ TEST_F(Replay, ReadsHandSavedFilesLikeCleanOnes) {
            {"marked.json", mark + good_case},
            {"crlf.jsonl", good_case + "\r\n\r\n"},
            {"marked.jsonl", mark + good_case + "\n"},
-           {"marked_blank.jsonl", mark + "\r\n" + good_case},
+           {"marked_blank.jsonl", "\xEF\xBB\xBF\r\n" + good_case},
            {"comment.jsonl", "// A comment.\n" + good_case + " // Another.\n"},
            {"BLANK.JSONL", "\n \t\n" + good_case + "\n\n"}}) {
     write(file, content);
