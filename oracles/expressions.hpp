@@ -60,6 +60,17 @@ auto lazy_array(std::int64_t rows, std::int64_t columns, const Element& element)
   return Eigen::Array<Scalar, Eigen::Dynamic, Eigen::Dynamic>::NullaryExpr(rows, columns, element);
 }
 
+// For binaryExpr: allows both of two ways to compute one value.
+struct Either {
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& a, const Bounded& b) const {
+    if (!is_finite(a.reach()) || !is_finite(b.reach())) {
+      const bool agree = a.value == b.value || (is_nan(a.value) && is_nan(b.value));
+      return agree && a.error == b.error ? a : Bounded::unbounded();
+    }
+    return {a.value, fmax(a.error, b.error + fabs(a.value - b.value))};
+  }
+};
+
 // Gives a function of one scalar an overload for arrays.
 #define WARPCHECK_ARRAY_FUNCTION(name)                                \
   struct name##_of_element {                                          \

@@ -153,6 +153,13 @@ class Rows : public Evaluation {
     return array(detail::Kept<Sum>{sums, 1, 0});
   }
 
+  // Computes an array once, for one that is costly and read several times.
+  template <typename Array>
+  auto keep(const Array& values) const {
+    const Bounded* kept = evaluate(values, detail::Unscaled{}, {0, 0, window.rows, window.columns});
+    return array(detail::Kept<Bounded>{kept, window.columns, 1});
+  }
+
   // Computes, once for each row, an array that is the same all along a row.
   template <typename Array>
   auto keep_per_row(const Array& values) const {

@@ -9,17 +9,6 @@ struct Clamp {
   WARPCHECK_PORTABLE Bounded operator()(const Bounded& x) const { return clamp(x, floor, ceil); }
 };
 
-// Two ways to compute one value.
-struct Either {
-  WARPCHECK_PORTABLE Bounded operator()(const Bounded& a, const Bounded& b) const {
-    if (!is_finite(a.reach()) || !is_finite(b.reach())) {
-      const bool agree = a.value == b.value || (is_nan(a.value) && is_nan(b.value));
-      return agree && a.error == b.error ? a : Bounded::unbounded();
-    }
-    return {a.value, fmax(a.error, b.error + fabs(a.value - b.value))};
-  }
-};
-
 void oracle(const Rows& rows) {
   const auto x = rows.matrix<5>("x");
   const auto mean = rows.matrix<5>("mean");

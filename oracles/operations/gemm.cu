@@ -4,14 +4,24 @@
 
 namespace warpcheck::gemm {
 
-void oracle_of_piece(const Rows& rows) {
-  const auto scale = rows.scalar("a_scale_inv") * rows.scalar("b_scale_inv");
-  const auto bias = rows.word("bias") == "m" ? rows.per_row("bias") : rows.per_column("bias");
-  const auto old = rows.matrix(rows.flag("accumulate") ? "d" : "");
-  const auto pre = total(bounded_matmul(rows, "a", "b") * scale + bias + old);
+template <typename Array>
+void expect_outputs(const Rows& rows, const Array& pre) {
   if (!rows.flag("gelu")) return rows.expect_scaled("d", pre);
   rows.expect("pre", pre);
   rows.expect_scaled("d", gelu(pre));
+}
+
+void oracle_of_piece(const Rows& rows) {
+  const auto scale = rows.scalar("a_scale_inv") * rows.scalar("b_scale_inv");
+  const auto product = bounded_matmul(rows, "a", "b") * scale;
+  const auto bias = rows.word("bias") == "m" ? rows.per_row("bias") : rows.per_column("bias");
+  const auto old = rows.matrix(rows.flag("accumulate") ? "d" : "");
+  const auto pre = total(product + bias + old);
+  const bool rounds_partial_sums = arithmetic().step.unit > arithmetic().accumulator.unit;
+  if (!rounds_partial_sums || !rows.flag("accumulate")) return expect_outputs(rows, pre);
+  // The partial sum that is rounded may be that of any two of the three terms.
+  expect_outputs(rows, rows.keep(pre.binaryExpr(total(product + old + bias), Either{})
+                                     .binaryExpr(total(product + (bias + old)), Either{})));
 }
 
 void oracle(const Rows& rows) { rows.in_pieces(true, oracle_of_piece); }

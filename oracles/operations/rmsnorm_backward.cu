@@ -10,6 +10,13 @@ struct WithoutRsigma {
   }
 };
 
+// Kernels may multiply by rsigma after the subtraction. That rounds even where rsigma w is exact.
+struct RoundedOnceMore {
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& dx) const {
+    return is_finite(dx.reach()) && !dx.is_zero() ? inexact(dx, arithmetic().step.unit) : dx;
+  }
+};
+
 void oracle(const Rows& rows) {
   const auto x = rows.matrix("x");
   const auto rsigma = rows.per_row("rsigma");
@@ -21,8 +28,9 @@ void oracle(const Rows& rows) {
   const auto sigma = rows.keep_per_row(reciprocal(rsigma));
   // The factors that cancel stand for two other usual forms, with their roundings and their range:
   // rsigma / H (H w - z sum(w z)), and rsigma w - x rsigma^3 mean(w x).
-  rows.expect("dx", w * rsigma * width * per_width -
-                        x * rsigma * rsigma * mean * rsigma * sigma * width * per_width);
+  const auto dx = w * rsigma * width * per_width -
+                  x * rsigma * rsigma * mean * rsigma * sigma * width * per_width;
+  rows.expect("dx", dx.unaryExpr(RoundedOnceMore{}));
 }
 
 void over_all_rows(const Rows& rows) {
