@@ -17,8 +17,19 @@ struct ShapeBudget {
   std::int64_t longest;  // Any one dim, where there are several.
 };
 
-// Sizes that are multiples of a tile, where `round`.
-void draw_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, bool round, Case& c);
+struct ShapeStyle {
+  enum Proportions { free, balanced, skinny };
+  enum Sizes {
+    any,
+    tiles,   // Multiples of a tile: no tails at all.
+    vectors  // Multiples of a vector's width: the tails that a vectorised path has.
+  };
+  Proportions proportions;
+  Sizes sizes;
+};
+
+void draw_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, const ShapeStyle& style,
+               Case& c);
 // Sizes that put the largest tensor a little past the budget's elements.
 void draw_huge_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, Case& c);
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/text.hpp"
 #include "properties/draw.hpp"
 
 namespace warpcheck {
@@ -25,14 +26,14 @@ std::int64_t notable_size(Dice& dice, std::int64_t near, bool round) {
                           : dice.weighted<Kind>({{plain, 20},
                                                  {tiny, 8},
                                                  {power, 22},
-                                                 {multiple, 18},
+                                                 {multiple, near >= 512 ? 48 : 18},
                                                  {prime, 16},
                                                  {model, 8},
                                                  {grid_limit, 8}});
   const std::int64_t nudge = round ? 0 : dice.between(-1, 1);
   switch (kind) {
     case tiny:
-      return dice.percent(40) ? 1 : dice.between(2, 8);
+      return dice.percent(40) ? 1 : dice.between(2, std::clamp<std::int64_t>(2 * near, 2, 8));
     case power:
       return floor_power(near) + nudge;
     case multiple: {
@@ -108,29 +109,41 @@ double work_of(const Signature& signature, const Case& c) {
   return work;
 }
 
-void draw_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, bool round, Case& c) {
-  const std::vector<DimDomain> dims = start_small(dice, domain, c);
-  enum Style { free, balanced, skinny };
-  const Style style = dice.weighted<Style>({{free, 45}, {balanced, 30}, {skinny, 25}});
+void draw_dims(Dice& dice, const Domain& domain, const ShapeBudget& budget, const ShapeStyle& style,
+               Case& c) {
+  std::vector<DimDomain> dims = start_small(dice, domain, c);
+  const std::vector<SumSpec>& sums = domain.signature().sums;
+  if (style.proportions == ShapeStyle::skinny && !sums.empty() && dice.percent(60)) {
+    // The last dim is the long one, and a long sum is what a kernel splits.
+    std::swap(require_named(dims, dice.one_of(sums).dim, "dim"), dims.back());
+  }
   const std::int64_t thin = std::int64_t{1} << dice.between(1, 6);
+  const std::int64_t unit =
+      style.sizes == ShapeStyle::vectors ? dice.weighted<int>({{4, 1}, {8, 2}, {16, 2}}) : 1;
   for (std::size_t i = 0; i < dims.size(); ++i) {
     const DimDomain& dim = dims[i];
     const auto left = static_cast<int>(dims.size() - i);
     const std::int64_t least = c.dims.at(dim.name);
     const std::int64_t most = nearest_allowed(dim, most_elements);
-    const std::int64_t room = std::min(room_for(domain.signature(), budget, dim.name, c), most);
+    const std::int64_t room =
+        std::clamp<std::int64_t>(most, 1, room_for(domain.signature(), budget, dim.name, c));
     std::int64_t near = dice.of_any_magnitude(room);
-    if (style == skinny && left > 1) {
-      near = dice.between(1, std::min(room, thin));
-    } else if (style == balanced && left > 1) {
+    if (style.proportions == ShapeStyle::skinny) {
+      const std::int64_t top = std::max<std::int64_t>(room >> dice.between(0, 3), 1);
+      near = left > 1 ? dice.between(1, std::min(room, thin)) : dice.between(top / 2 + 1, top);
+    } else if (style.proportions == ShapeStyle::balanced && left > 1) {
       const int bits =
           static_cast<int>(std::bit_width(static_cast<std::uint64_t>(budget.elements)));
-      const std::int64_t even = std::int64_t{2} << bits / std::max(2, left - 1);
+      const std::int64_t even = std::int64_t{2}
+                                << bits / std::max(2, static_cast<int>(dims.size()) - 1);
       near = std::min(room, dice.between(even / 4 + 1, even));
-    } else if (style != free || (left == 1 && dice.percent(40))) {
+    } else if (left == 1 && (style.proportions == ShapeStyle::balanced || dice.percent(40))) {
       near = dice.between(room / 4 + 1, room);
     }
-    std::int64_t size = std::min(notable_size(dice, near, round), most);
+    const std::int64_t grain = room >= unit ? unit : 1;
+    const std::int64_t units = notable_size(dice, std::max<std::int64_t>(near / grain, 1),
+                                            style.sizes == ShapeStyle::tiles);
+    std::int64_t size = std::min(std::max<std::int64_t>(units, 1) * grain, most);
     // A range that starts high is covered whole, whatever the budget.
     if (least > dim.multiple && size < least) {
       size = least + dice.between(0, std::min(most - least, least));

@@ -13,17 +13,28 @@ namespace {
 // A subject's own predicate may refuse most cases. Past this many, the case counts as unsupported.
 constexpr std::uint64_t most_attempts = 300;
 
-ShapeBudget draw_budget(Dice& dice, WarpcheckTarget target, std::int64_t pair) {
+ShapeStyle draw_style(Dice& dice) {
+  using Style = ShapeStyle;
+  return {
+      dice.weighted<Style::Proportions>(
+          {{Style::free, 42}, {Style::balanced, 28}, {Style::skinny, 30}}),
+      dice.weighted<Style::Sizes>({{Style::any, 52}, {Style::tiles, 18}, {Style::vectors, 30}})};
+}
+
+ShapeBudget draw_budget(Dice& dice, WarpcheckTarget target, const ShapeStyle& style,
+                        std::int64_t pair) {
+  // As powers of two of the elements, with their weights.
   using Tiers = std::vector<std::pair<int, int>>;
   const bool on_gpu = target == WARPCHECK_TARGET_CUDA;
-  Tiers tiers = on_gpu ? Tiers{{10, 240}, {14, 280}, {18, 260}, {22, 190}, {25, 30}}
-                       : Tiers{{7, 260}, {10, 350}, {13, 270}, {16, 90}, {18, 28}, {20, 2}};
+  Tiers tiers = !on_gpu ? Tiers{{7, 260}, {10, 350}, {13, 280}, {16, 90}, {18, 19}, {20, 1}}
+                : style.proportions == ShapeStyle::skinny
+                    ? Tiers{{10, 100}, {14, 120}, {18, 180}, {22, 595}, {25, 5}}
+                    : Tiers{{10, 270}, {14, 310}, {18, 280}, {22, 120}, {25, 20}};
   // The first cases are small, so that a plain fault is found on one that is quick to shrink.
   tiers.resize(std::min<std::size_t>(tiers.size(), 1 + pair / 8));
   const double elements = std::ldexp(1.0, dice.weighted(tiers));
   // Simple kernels take one very long dim in one thread or block, so that is rare.
-  return {elements, elements * (on_gpu ? 1024 : 16),
-          std::int64_t{1} << (dice.percent(8) ? 20 : 17)};
+  return {elements, elements * (on_gpu ? 512 : 16), std::int64_t{1} << (dice.percent(3) ? 20 : 17)};
 }
 
 void draw_choices(Dice& dice, const Domain& domain, Case& c) {
@@ -116,7 +127,7 @@ Case Generator::attempt(std::int64_t index, std::uint64_t attempts) const {
           ? huge_size_due(index)
           : 0;
   const bool stretches = huge == 0 && domain_.allows_large && shared.percent(4);
-  const bool round = shared.percent(25);
+  const ShapeStyle style = draw_style(shared);
   if (huge != 0) {
     draw_huge_shape(own, domain_, huge, c);
   } else if (const DimDomain* dim =
@@ -127,12 +138,13 @@ Case Generator::attempt(std::int64_t index, std::uint64_t attempts) const {
     draw_choices(shared, domain_, c);
     const ShapeBudget few_rows{domain_.dims.size() == 1 ? 32.0 : 512.0, 4096, 128};
     draw_dims(shared, domain_,
-              stretches ? few_rows : draw_budget(shared, device_.target, index / 2), round, c);
+              stretches ? few_rows : draw_budget(shared, device_.target, style, index / 2), style,
+              c);
   }
   domain_.signature().complete_tensors(c);
   draw_values(own, domain_, index % 2 == 0, c);
   if (huge != 0) return c;
-  draw_placements(own, domain_, own.percent(round ? 50 : 30), c);
+  draw_placements(own, domain_, own.percent(style.sizes == ShapeStyle::any ? 25 : 50), c);
   if (stretches) stretch_strides(own, domain_, c);
   return c;
 }

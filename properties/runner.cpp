@@ -129,7 +129,7 @@ class Runner::Trial {
       dump_outputs(staged_, contract_, dump);
       write_safetensors(options_.dump, dump);
     }
-    if (runner_.on_outputs) runner_.on_outputs(staged_);
+
     return std::nullopt;
   }
 
@@ -223,10 +223,13 @@ class Runner::Trial {
   }
 
   // The memory and accuracy properties of the launch that has just ended.
-  Ending examine(bool always_judge = false) {
-    const bool judges = always_judge || checks(Property::accuracy);
+  Ending examine(bool is_rerun = false) {
+    const bool judges = is_rerun || checks(Property::accuracy);
     staged_.inspect();
-    if (judges) staged_.judge(contract_);
+    StagedCase::Receiver also;
+    if (runner_.on_bounds && !is_rerun)
+      also = std::bind_front(runner_.on_bounds, std::cref(staged_));
+    if (judges) staged_.judge(contract_, also);
     records_ = staged_.read_records();
     if (Ending ending = memory_failure()) return ending;
     for (std::size_t i = 0; judges && i < layouts().size(); ++i) {

@@ -29,8 +29,10 @@ class Runner {
 
   // Told the staged case while the subject's code may be running, and null while it is not.
   std::function<void(const StagedCase*)> on_subject = [](const StagedCase*) {};
-  // Told each case once its first launch is over, with the outputs in place.
-  std::function<void(StagedCase&)> on_outputs;
+  // Shown the bounds, on the device, by which the outputs of a case's first launch are judged.
+  std::function<void(const StagedCase&, std::size_t output, const WarpcheckWindow&,
+                     const WarpcheckBound*)>
+      on_bounds;
   std::set<std::string> notes;
 
  private:

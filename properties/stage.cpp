@@ -161,10 +161,11 @@ void StagedCase::inspect() {
   }
 }
 
-void StagedCase::judge(const Contract& contract) {
+void StagedCase::judge(const Contract& contract, const Receiver& also) {
   run_oracle(contract, [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds) {
     warpcheck::judge(stage.target.executor(), binding.tensor(i), window, bounds, contract, poison_,
                      &records_[i].tally);
+    if (also) also(i, window, bounds);
   });
 }
 

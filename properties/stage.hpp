@@ -43,10 +43,10 @@ class StagedCase {
   void prepare_again(std::uint8_t poison);
   void poison_everything(std::uint8_t poison);
   void inspect();
-  void judge(const Contract& contract);
 
   // Gets the index of an output, and bounds on the device.
   using Receiver = std::function<void(std::size_t, const WarpcheckWindow&, const WarpcheckBound*)>;
+  void judge(const Contract& contract, const Receiver& also = {});
   void run_oracle(const Contract& contract, const Receiver& receiver, std::int64_t row_begin = 0,
                   std::int64_t row_end = most_elements);
 
