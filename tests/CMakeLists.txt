@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(folder host kernels faulty zoo controls oracles cli)
+foreach(folder host kernels faulty zoo controls properties oracles cli)
   add_subdirectory(${folder})
 endforeach()

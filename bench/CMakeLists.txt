@@ -1,0 +1,5 @@
+add_executable(scorecard fixed_rules.cu judging.cpp scorecard.cpp)
+target_link_libraries(scorecard PRIVATE warpcheck_properties warpcheck_portable CLI11::CLI11)
+add_dependencies(scorecard
+  warpcheck_zoo warpcheck_zoo_host warpcheck_controls warpcheck_controls_host)
+warpcheck_portable_sources(fixed_rules.cu)

@@ -1,0 +1,139 @@
+#include "bench/judging.hpp"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "bench/fixed_rules.hpp"
+#include "core/case_file.hpp"
+#include "core/case_json.hpp"
+#include "core/text.hpp"
+#include "properties/generator.hpp"
+#include "properties/runner.hpp"
+
+namespace warpcheck {
+namespace {
+
+constexpr unsigned every_judge = (1U << judge_count) - 1;
+constexpr std::size_t most_tensors = 32;
+constexpr int harness_failed = 2;
+
+void record(Score& score, unsigned rejections, std::int64_t index) {
+  ++score.judged;
+  if ((rejections & 1) != 0 && score.first_index < 0) score.first_index = index;
+  for (int judge = 0; judge < judge_count; ++judge) {
+    if ((rejections >> judge & 1) != 0 && ++score.rejected[judge] == 1)
+      score.first_rejected[judge] = score.judged;
+  }
+}
+
+// Shared with the forked processes.
+struct Board {
+  std::size_t subject;
+  std::int64_t index;
+  Score scores[1024];
+};
+
+class Panel {
+ public:
+  explicit Panel(WarpcheckTarget kind)
+      : target_(kind == WARPCHECK_TARGET_CUDA ? make_cuda_target() : make_host_target()),
+        runner_(*target_, target_->free_bytes() / 2),
+        arena_(*target_),
+        tallies_(reinterpret_cast<FixedTally*>(arena_.hold(most_tensors * sizeof(FixedTally)))) {
+    runner_.on_bounds = [this](const StagedCase& staged, std::size_t output,
+                               const WarpcheckWindow& window, const WarpcheckBound* bounds) {
+      apply_fixed_rules(target_->executor(), staged.binding.tensor(output), window, bounds,
+                        tallies_ + output);
+    };
+  }
+
+  WarpcheckDevice device() const { return target_->device(); }
+
+  // Ends the process after a fault.
+  void judge(const LoadedSubject& subject, const Case& c, std::int64_t index, Score& score) {
+    std::array<FixedTally, most_tensors> tallies{};
+    target_->zero(tallies_, sizeof tallies);
+    const Outcome outcome = runner_.run(subject, c);
+    if (outcome.verdict == Verdict::unsupported || outcome.verdict == Verdict::not_run) return;
+    if (outcome.ends_worker || (outcome.failed() && outcome.property == Property::launch)) _exit(1);
+    target_->copy(tallies.data(), tallies_, sizeof tallies);
+    unsigned rejections = outcome.failed() ? 1 : 0;
+    for (const FixedTally& tally : tallies)
+      rejections |= tally.rejections(c.operation == "gemm") << 1;
+    score.undecided += outcome.verdict == Verdict::undecided ? 1 : 0;
+    record(score, rejections, index);
+  }
+
+ private:
+  std::unique_ptr<Target> target_;
+  Runner runner_;
+  Arena arena_;
+  FixedTally* tallies_;
+};
+
+void judge_rest(WarpcheckTarget target, const std::vector<const LoadedSubject*>& subjects,
+                const Suite& suite, const std::vector<CaseDocument>& standard, Board& board) {
+  Panel panel(target);
+  for (; board.subject < subjects.size(); ++board.subject) {
+    const LoadedSubject& subject = *subjects[board.subject];
+    Score& score = board.scores[board.subject];
+    const auto is_over = [&] {
+      return suite.stops_when_caught &&
+             std::count(score.rejected.begin(), score.rejected.end(), 0) == 0;
+    };
+    board.index = 0;
+    for (const CaseDocument& document : standard) {
+      const Json& json = *document.json;
+      if (json["op"] != subject.operation->name || json["recipe"] == "exact" || is_over()) continue;
+      panel.judge(subject, case_from_json(json, subject), board.index++, score);
+    }
+    const Generator generator(subject, subject.domain, panel.device(), suite.seed);
+    for (; standard.empty() && board.index < suite.cases && !is_over(); ++board.index) {
+      panel.judge(subject, generator.at(board.index), board.index, score);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Score> judge_subjects(WarpcheckTarget target,
+                                  const std::vector<const LoadedSubject*>& subjects,
+                                  const Suite& suite) {
+  const auto standard =
+      suite.standard.empty() ? std::vector<CaseDocument>() : read_case_documents(suite.standard);
+  void* shared =
+      mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED || subjects.size() > std::size(Board{}.scores))
+    throw UsageError("no room for the scores");
+  Board& board = *new (shared) Board{};
+  while (board.subject < subjects.size()) {
+    const pid_t child = fork();
+    if (child == 0) {
+      try {
+        judge_rest(target, subjects, suite, standard, board);
+      } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s\n", error.what());
+        _exit(harness_failed);
+      }
+      _exit(0);
+    }
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) < 0 ||
+        (WIFEXITED(status) && WEXITSTATUS(status) == harness_failed)) {
+      throw UsageError("the harness failed on " + subjects[board.subject]->name);
+    }
+    if (board.subject < subjects.size())
+      record(board.scores[board.subject++], every_judge, board.index);
+  }
+  std::vector<Score> scores(board.scores, board.scores + subjects.size());
+  munmap(shared, sizeof(Board));
+  return scores;
+}
+
+}  // namespace warpcheck

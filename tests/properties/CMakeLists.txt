@@ -1,0 +1,15 @@
+add_executable(property_tests
+  faulty_test.cpp generator_test.cpp inputs_test.cpp production_test.cpp support.cpp zoo_test.cpp)
+target_link_libraries(property_tests PRIVATE warpcheck_reports GTest::gtest)
+foreach(plugin subjects faulty zoo controls)
+  add_dependencies(property_tests warpcheck_${plugin} warpcheck_${plugin}_host)
+endforeach()
+
+function(discover label filter)
+  gtest_discover_tests(property_tests TEST_FILTER ${filter} DISCOVERY_MODE PRE_TEST
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES LABELS ${label} ${ARGN})
+endfunction()
+discover(cpu "-Gpu*:Slow*")
+discover(slow "Slow*")
+# Each takes up to half of the GPU's memory.
+discover(gpu "Gpu*" RESOURCE_LOCK gpu)

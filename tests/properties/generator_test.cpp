@@ -1,0 +1,136 @@
+#include "properties/generator.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/case_json.hpp"
+#include "properties/draw.hpp"
+#include "properties/shrink.hpp"
+#include "tests/properties/support.hpp"
+
+namespace warpcheck::testing {
+namespace {
+
+constexpr WarpcheckDevice a_gpu{cuda, 90, 132, 0};
+
+std::vector<Case> generate(const LoadedSubject& subject, int count, std::uint64_t seed = 1,
+                           const std::vector<Setting>& settings = {}) {
+  const Generator generator(subject, narrowed(subject, settings), a_gpu, seed);
+  std::vector<Case> cases;
+  cases.reserve(count);
+  for (int index = 0; index < count; ++index) cases.push_back(generator.at(index));
+  return cases;
+}
+
+template <typename Predicate>
+bool any(const std::vector<Case>& cases, const Predicate& holds) {
+  return std::any_of(cases.begin(), cases.end(), holds);
+}
+
+TEST(Generation, DependsOnTheSeedAndIndexAlone) {
+  const Catalog catalog(host, {});
+  const LoadedSubject& subject = catalog.subject("gemm");
+  const std::vector<Case> cases = generate(subject, 200);
+  EXPECT_EQ(cases, generate(subject, 200));
+  EXPECT_NE(cases, generate(subject, 200, 2));
+  EXPECT_EQ(cases[199], Generator(subject, subject.domain, a_gpu, 1).at(199));
+}
+
+TEST(Generation, StaysInsideEveryDomainAndSurvivesSaving) {
+  const Catalog catalog(host, {plugin("zoo"), plugin("controls")}, true);
+  for (const LoadedSubject& subject : catalog.subjects()) {
+    for (const Case& c : generate(subject, subject.plugin.empty() ? 700 : 60)) {
+      const std::string saved = case_to_text(c, subject.domain);
+      ASSERT_EQ(subject.why_unsupported(c, a_gpu), std::nullopt) << saved;
+      ASSERT_EQ(case_to_text(case_from_text(saved, subject), subject.domain), saved);
+    }
+  }
+}
+
+TEST(Generation, ReachesTheNotableSizesRecipesAndLayouts) {
+  const Catalog catalog(host, {});
+  const LoadedSubject& subject = catalog.subject("rmsnorm_forward");
+  const std::vector<Case> cases = generate(subject, 4000);
+  for (const std::int64_t width : {1, 31, 32, 33, 127, 257, 768, 4096}) {
+    EXPECT_TRUE(any(cases, [&](const Case& c) { return c.dims.at("H") == width; })) << width;
+  }
+  std::set<Recipe> recipes;
+  for (const Case& c : cases) recipes.insert(c.tensors.at("x").values.recipe);
+  EXPECT_EQ(recipes.size(), 12U);
+  EXPECT_TRUE(any(cases, [](const Case& c) { return c.dims.at("N") == 0; }));
+  EXPECT_TRUE(any(cases, [](const Case& c) { return c.dims.at("N") > 65535; }));
+  EXPECT_TRUE(
+      any(cases, [](const Case& c) { return c.tensors.at("gamma").placement.offset == 1; }));
+  EXPECT_TRUE(any(cases, [](const Case& c) { return !c.tensors.at("y").placement.order.empty(); }));
+  EXPECT_TRUE(
+      any(cases, [](const Case& c) { return c.tensors.at("x").placement.pad > large_span; }));
+}
+
+TEST(Generation, PassesBothIndexLimitsForEveryOperation) {
+  const Catalog catalog(host, {});
+  for (const LoadedSubject& subject : catalog.subjects()) {
+    std::set<int> exponents;
+    for (const Case& c : generate(subject, 1000))
+      exponents.insert(exponent_of(largest_tensor(subject.operation->signature, c)));
+    EXPECT_TRUE(exponents.contains(31) && exponents.contains(32)) << subject.name;
+  }
+}
+
+TEST(Generation, GivesEveryShapeSharpValues) {
+  const Catalog catalog(host, {});
+  const std::vector<Case> cases = generate(catalog.subject("gemm"), 150);
+  for (std::size_t i = 0; i < cases.size(); i += 2) {
+    EXPECT_EQ(cases[i].dims, cases[i + 1].dims);
+    EXPECT_LE(cases[i].tensors.at("a").values.recipe, Recipe::sparse);
+    EXPECT_GT(cases[i + 1].tensors.at("a").values.recipe, Recipe::sparse);
+  }
+}
+
+TEST(Generation, CoversWhatIsSetAndNothingElse) {
+  const Catalog catalog(host, {});
+  std::set<std::int64_t> rows, widths;
+  for (const Case& c : generate(catalog.subject("rmsnorm_forward"), 700, 1,
+                                {{"H", "4096,8192"}, {"N", "3..6"}, {"x", "bf16"}})) {
+    rows.insert(c.dims.at("N"));
+    widths.insert(c.dims.at("H"));
+    EXPECT_EQ(to_text(c.choices.at("x")), "bf16");
+  }
+  EXPECT_EQ(rows, (std::set<std::int64_t>{3, 4, 5, 6}));
+  EXPECT_EQ(widths, (std::set<std::int64_t>{4096, 8192}));
+}
+
+TEST(Shrinker, FindsTheLeastCaseOfAPlantedCondition) {
+  const Catalog catalog(host, {});
+  const LoadedSubject& subject = catalog.subject("gemm");
+  const auto fails = [](const Case& c) {
+    return c.dims.at("K") > 100 && c.dims.at("K") % 8 == 3 && c.dims.at("M") > 2 &&
+           c.dims.at("N") > 0 && to_text(c.choices.at("gelu")) == "true";
+  };
+  int shrunk = 0;
+  for (const Case& c : generate(subject, 1200)) {
+    if (!fails(c) || ++shrunk > 4) continue;
+    const Case least = shrink(subject.domain, c, fails, 600).c;
+    EXPECT_EQ(least.dims, (NameMap<std::int64_t>{{"M", 3}, {"K", 107}, {"N", 1}}));
+    EXPECT_EQ(to_text(least.choices.at("a")), "f32");
+    for (const auto& [name, tensor] : least.tensors)
+      EXPECT_EQ(tensor.placement, Placement{}) << name;
+  }
+  EXPECT_GE(shrunk, 2);
+}
+
+TEST(Shrinker, StaysInsideTheDomain) {
+  const Catalog catalog(host, {});
+  const LoadedSubject& subject = catalog.subject("rmsnorm_forward");
+  const std::vector<Setting> settings = {{"H", "4096,8192"}, {"x", "bf16"}};
+  const Domain domain = narrowed(subject, settings);
+  for (const Case& c : generate(subject, 20, 1, settings)) {
+    const Case least = shrink(
+                           domain, c, [](const Case&) { return true; }, 600)
+                           .c;
+    EXPECT_EQ(least.dims.at("H"), 4096);
+    EXPECT_EQ(domain.why_outside(least), std::nullopt);
+  }
+}
+
+}  // namespace
+}  // namespace warpcheck::testing

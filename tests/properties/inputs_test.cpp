@@ -1,0 +1,96 @@
+// The input bits of a case. Stored cases depend on them, so these checksums never change.
+#include <nlohmann/json.hpp>
+
+#include <cstring>
+
+#include "core/case_json.hpp"
+#include "core/text.hpp"
+#include "properties/dump.hpp"
+#include "tests/properties/support.hpp"
+
+namespace warpcheck::testing {
+namespace {
+
+const std::vector<std::string> pinned_cases = {
+    R"("op": "rmsnorm_backward", "dims": {"N": 37, "H": 4099}, "dtypes": {"x": "bf16"})",
+    R"("op": "geglu_backward", "dims": {"N": 9, "H": 65}, "tensors": {"x": {"order": [1, 0], "pad": 3}})",
+    R"("op": "gemm", "subject": "gemm_tiled", "dims": {"M": 5, "K": 3001, "N": 7},
+       "dtypes": {"a": "e4m3", "b": "e5m2", "d": "f16"}, "attrs": {"accumulate": true})",
+    R"("op": "batchnorm_clamp", "dims": {"G": 2, "N": 3, "K": 4, "H": 5, "W": 6}, "dtypes": {"x": "f16"},
+       "tensors": {"mean": {"broadcast": ["N", "W"]}})"};
+
+// For each recipe, the sum of the cases' checksums.
+const NameMap<std::string> pinned_checksums = {
+    // PINS
+};
+
+void has_pinned_checksum(const std::string& recipe, WarpcheckTarget target) {
+  Supervisor supervisor({.target = target}, 0);
+  std::uint64_t sum = 0;
+  for (const std::string& fields : pinned_cases) {
+    const std::string line = text(R"({{"seed": 7, "recipe": "{}", {}}})", recipe, fields);
+    const LoadedSubject& subject =
+        supervisor.catalog.subject(subject_named_by(parse_json(line), supervisor.catalog));
+    const Outcome outcome = supervisor.run(subject, {.c = case_from_text(line, subject)}).last;
+    EXPECT_FALSE(outcome.failed()) << line;
+    sum += std::stoull(outcome.checksum, nullptr, 16);
+  }
+  EXPECT_EQ(text("{:016x}", sum), pinned_checksums.at(recipe));
+}
+
+const bool inputs_added = before_listing([] {
+  for (const std::string& recipe : recipe_names()) {
+    add_on_both_targets("Checksum", recipe,
+                        [=](WarpcheckTarget target) { has_pinned_checksum(recipe, target); });
+  }
+});
+
+// x of an f32 RMSNorm, dense and row-major.
+std::vector<float> drawn(int rows, int columns, const std::string& tensor) {
+  const Catalog catalog(host, {});
+  const LoadedSubject& subject = catalog.subject("rmsnorm_forward");
+  const Case c = case_from_text(
+      text(
+          R"({{"op": "rmsnorm_forward", "dims": {{"N": {}, "H": {}}}, "tensors": {{"x": {{{}}}}}}})",
+          rows, columns, tensor),
+      subject);
+  const std::unique_ptr<Target> target = make_host_target();
+  Stage stage(*target);
+  StagedCase staged(stage, subject, c);
+  staged.place();
+  staged.prepare(poisons[0]);
+  const std::string bytes = dump_inputs(staged).at(0).bytes;
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+TEST(Inputs, KeepTheirValuesWhenTheLayoutChangesOrADimShrinks) {
+  const std::vector<float> whole = drawn(5, 9, "");
+  EXPECT_EQ(whole, drawn(5, 9, R"("order": [1, 0], "pad": 3, "step": 2, "guard": "back")"));
+  EXPECT_EQ(whole, drawn(5, 9, R"("pad": 5000000000)"));
+  const std::vector<float> corner = drawn(3, 4, "");
+  for (int i = 0; i < 12; ++i) EXPECT_EQ(corner[i], whole[i / 4 * 9 + i % 4]);
+}
+
+TEST(Inputs, LieInTheirRecipesRange) {
+  const auto share = [](const std::string& tensor, const auto& holds) {
+    const std::vector<float> values = drawn(64, 256, tensor);
+    return static_cast<double>(std::count_if(values.begin(), values.end(), holds)) / 16384;
+  };
+  EXPECT_EQ(share("", [](float x) { return x >= -2 && x <= 1; }), 1);
+  EXPECT_NEAR(share("", [](float x) { return x < 0; }), 2.0 / 3, 0.02);
+  EXPECT_EQ(share(R"("recipe": "exact")",
+                  [](float x) { return x != 0 && std::abs(x) <= 3 && x == std::floor(x); }),
+            1);
+  EXPECT_NEAR(share(R"("recipe": "exact", "density": 0.25)", [](float x) { return x != 0; }), 0.25,
+              0.02);
+  EXPECT_NEAR(share(R"("recipe": "normal")", [](float x) { return std::abs(x) < 1; }), 0.68, 0.02);
+  EXPECT_NEAR(share(R"("recipe": "special")", [](float x) { return std::isnan(x); }), 0.125 / 3,
+              0.01);
+  EXPECT_EQ(
+      share(R"("recipe": "offset", "scale": 2)", [](float x) { return x >= 126 && x <= 130; }), 1);
+}
+
+}  // namespace
+}  // namespace warpcheck::testing
