@@ -33,6 +33,10 @@ struct Layout {
   std::int64_t elements() const;
   std::int64_t stored() const { return runs * run_length; }
   std::int64_t run_span() const { return run_length == 0 ? 0 : (run_length - 1) * step + 1; }
+  // Few elements, so far apart that a 32-bit offset in bytes cannot reach them.
+  bool is_stretched() const {
+    return span() * size_of(dtype) >= std::int64_t{1} << 31 && stored() < span() / 1024;
+  }
   // From the first element to one past the last.
   std::int64_t span() const { return stored() == 0 ? 0 : (runs - 1) * pitch + run_span(); }
 };

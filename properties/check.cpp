@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "core/case_json.hpp"
@@ -71,73 +72,118 @@ void replay_regressions(SubjectRun& run, const Plan& plan) {
   }
 }
 
-// A wrong output that only some cases have, such as amax, says nothing of the other cases.
-bool is_confined(const Finding& finding, const Signature& signature) {
-  const auto is_always_there = [&](const TensorSpec& spec) {
-    return spec.name == finding.outcome.tensor && spec.when.allowed.empty();
-  };
-  return !finding.outcome.pattern.empty() &&
-         std::none_of(signature.tensors.begin(), signature.tensors.end(), is_always_there);
-}
+// One fault usually fails many cases, so a search ends at its first finding. Two kinds of finding
+// say nothing of most cases, though, and the search goes on past them.
+class Search {
+ public:
+  Search(SubjectRun& run, const Plan& plan, const CheckOptions& options)
+      : run_(run),
+        plan_(plan),
+        counts_(run.result.counts),
+        goal_(options.cases.value_or(options.seconds ? 0
+                                                     : default_cases(run.supervisor.setup.target))),
+        seconds_(options.seconds.value_or(1e18)),
+        request_{.subject = run.subject.name,
+                 .options = {run.common.properties},
+                 .settings = options.settings,
+                 .seed = options.seed} {}
 
-// One fault usually fails many cases, so this stops at the first finding that is not confined.
-void run_generated(SubjectRun& run, const Plan& plan, const CheckOptions& options) {
-  Supervisor& supervisor = run.supervisor;
-  Counts& counts = run.result.counts;
-  const std::int64_t goal =
-      options.cases.value_or(options.seconds ? 0 : default_cases(supervisor.setup.target));
-  const Generator generator(run.subject, plan.domain, supervisor.device(), options.seed);
-  Request request{.subject = run.subject.name,
-                  .options = {run.common.properties},
-                  .settings = options.settings,
-                  .seed = options.seed};
-  const Stopwatch watch;
-  do {
-    request.first = counts.total();
-    request.count = goal > 0 ? goal - request.first : std::numeric_limits<std::int64_t>::max();
-    request.seconds = options.seconds.value_or(1e18) - watch.seconds();
-    Batch batch = supervisor.run_generated(request, [&](Counts so_far) {
-      so_far.add(counts);
-      run.observer.on_progress(run.subject.name, so_far, goal);
+  void run() {
+    while (runs_to_a_failure() && counts_.total() != goal_ && watch_.seconds() < seconds_) {
+    }
+  }
+
+ private:
+  // Whether there is reason to go on.
+  bool runs_to_a_failure() {
+    request_.first = counts_.total();
+    request_.count = goal_ > 0 ? goal_ - request_.first : std::numeric_limits<std::int64_t>::max();
+    request_.seconds = seconds_ - watch_.seconds();
+    const Batch batch = run_.supervisor.run_generated(request_, [&](Counts so_far) {
+      so_far.add(counts_);
+      run_.observer.on_progress(run_.subject.name, so_far, goal_);
     });
-    counts.add(batch.counts);
-    if (!batch.last.failed()) return;
+    counts_.add(batch.counts);
+    if (!batch.last.failed()) return false;
 
+    const Generator generator(run_.subject,
+                              narrowed(run_.subject, request_.settings, request_.without_large),
+                              run_.supervisor.device(), request_.seed);
     Finding finding{.c = generator.at(batch.index),
                     .outcome = batch.last,
                     .cases_run = batch.index + 1,
-                    .seconds_until = watch.seconds()};
+                    .seconds_until = watch_.seconds()};
     if (finding.outcome.timed_out) {
-      run.observer.on_activity(run.subject.name, "confirming a hang");
-      finding.outcome =
-          supervisor
-              .run(run.subject,
-                   {.c = finding.c, .options = request.options, .patience = Patience::confirming})
-              .last;
+      run_.observer.on_activity(run_.subject.name, "confirming a hang");
+      const Attempt longer{
+          .c = finding.c, .options = request_.options, .patience = Patience::confirming};
+      finding.outcome = run_.supervisor.run(run_.subject, longer).last;
     }
-    counts.add(finding.outcome);
-    const auto has_same_cause = [&](const Finding& known) {
-      return known.outcome.tensor == finding.outcome.tensor;
-    };
-    const std::vector<Finding>& known = run.result.findings;
-    if (!finding.outcome.failed() || std::any_of(known.begin(), known.end(), has_same_cause))
-      continue;
+    counts_.add(finding.outcome);
+    if (!finding.outcome.failed() || is_known(finding.outcome)) return true;
 
-    Investigation investigation = run.investigation(plan.domain);
+    Investigation investigation = run_.investigation(plan_.domain);
     investigation.earlier_cases = [&](std::int64_t count) {
       std::vector<Case> cases;
-      for (std::int64_t index = std::max(request.first, batch.index - count); index < batch.index;
+      for (std::int64_t index = std::max(request_.first, batch.index - count); index < batch.index;
            ++index) {
         cases.push_back(generator.at(index));
       }
       return cases;
     };
     investigation.pursue(finding);
-    run.result.findings.push_back(std::move(finding));
-    if (!is_confined(known.back(), plan.domain.signature())) return;
-    supervisor.restart();
-  } while (counts.total() != goal && watch.seconds() < options.seconds.value_or(1e18));
-}
+    run_.supervisor.restart();
+    return add(std::move(finding));
+  }
+
+  // The scalars of one output come and go together, and one fault often spoils several.
+  bool is_known(const Outcome& outcome) const {
+    const TensorSpec* wrong = find_named(plan_.domain.signature().tensors, outcome.tensor);
+    return wrong != nullptr &&
+           std::any_of(spoiled_.begin(), spoiled_.end(), [&](const TensorSpec* known) {
+             return known->when.allowed == wrong->when.allowed;
+           });
+  }
+
+  bool is_in_side_output(const Outcome& outcome) const {
+    const std::vector<TensorSpec>& tensors = plan_.domain.signature().tensors;
+    return !outcome.pattern.empty() &&
+           std::none_of(tensors.begin(), tensors.end(), [&](const TensorSpec& spec) {
+             return spec.name == outcome.tensor && spec.when.allowed.empty();
+           });
+  }
+
+  bool add(Finding finding) {
+    if (is_known(finding.outcome)) {
+      // It has shrunk to an earlier finding, whose fault therefore reaches other outputs too.
+      const auto has_its_file = [&](const Finding& known) { return known.file == finding.file; };
+      if (std::none_of(run_.result.findings.begin(), run_.result.findings.end(), has_its_file)) {
+        std::filesystem::remove(finding.file);
+      }
+      return false;
+    }
+    const std::vector<Layout> layouts = plan_.domain.layouts(finding.c);
+    const bool needs_huge_strides =
+        !request_.without_large &&
+        std::any_of(layouts.begin(), layouts.end(), std::mem_fn(&Layout::is_stretched));
+    const bool is_confined = is_in_side_output(finding.outcome) &&
+                             (!finding.original || is_in_side_output(finding.original_outcome));
+    if (is_confined)
+      spoiled_.push_back(find_named(plan_.domain.signature().tensors, finding.outcome.tensor));
+    request_.without_large = request_.without_large || needs_huge_strides;
+    run_.result.findings.push_back(std::move(finding));
+    return needs_huge_strides || is_confined;
+  }
+
+  SubjectRun& run_;
+  const Plan& plan_;
+  Counts& counts_;
+  const std::int64_t goal_;  // 0 where only time ends the search.
+  const double seconds_;
+  Request request_;
+  const Stopwatch watch_;
+  std::vector<const TensorSpec*> spoiled_;  // Outputs that only some cases have, such as amax.
+};
 
 }  // namespace
 
@@ -153,7 +199,7 @@ RunResult check(Supervisor& supervisor, const CommonOptions& common, const Check
     if (!run.is_skipped()) {
       run.result.left_out = plan.domain.left_out();
       replay_regressions(run, plan);
-      if (run.result.findings.empty()) run_generated(run, plan, options);
+      if (run.result.findings.empty()) Search(run, plan, options).run();
     }
     run.finish(result);
   }

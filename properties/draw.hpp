@@ -41,7 +41,7 @@ void draw_values(Dice& dice, const Domain& domain, bool sharp, Case& c);
 
 // Tidy tensors are dense, and misaligned by nothing but their guard.
 void draw_placements(Dice& dice, const Domain& domain, bool tidy, Case& c);
-// Makes some tensors of few rows span more than 2^31 or 2^32 elements.
+// Makes some tensors of few rows span more than a 32-bit offset can reach.
 void stretch_strides(Dice& dice, const Domain& domain, Case& c);
 
 // Raises each pad until the padded rows have the domain's alignment.

@@ -104,7 +104,9 @@ void draw_placements(Dice& dice, const Domain& domain, bool tidy, Case& c) {
 void stretch_strides(Dice& dice, const Domain& domain, Case& c) {
   // Each run takes a page of its own, which a GPU maps in about 0.1 ms.
   constexpr std::int64_t most_runs = 64;
-  const std::int64_t limit = dice.percent(50) ? large_span : 2 * large_span;
+  // An offset in bytes wraps before one in elements does.
+  const std::int64_t limit = std::int64_t{1}
+                             << dice.weighted<int>({{29, 1}, {30, 1}, {31, 2}, {32, 4}});
   const bool in_one_stride = dice.percent(50);
   for (const TensorSpec* spec : domain.signature().tensors_of(c)) {
     Placement& placement = c.tensors.at(spec->name).placement;

@@ -195,9 +195,9 @@ class Explainer {
       if (placement.guard == Guard::back) traits.emplace_back("at the end of its memory");
       if (!placement.order.empty()) traits.emplace_back("not row-major");
       if (placement.broadcast != 0) traits.emplace_back("broadcast");
-      if (layout.span() >= large_span && layout.stored() < large_span) {
+      if (layout.is_stretched()) {
         traits.push_back(
-            text("spanning 2^{} elements", exponent_of(static_cast<double>(layout.span()))));
+            text("spanning over 2^{} elements", exponent_of(static_cast<double>(layout.span()))));
       } else if (placement.pad != 0 || placement.step != 1) {
         traits.emplace_back(placement.step != 1 ? "with gaps between its elements"
                                                 : "with padded rows");

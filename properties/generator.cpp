@@ -37,16 +37,19 @@ ShapeBudget draw_budget(Dice& dice, WarpcheckTarget target, const ShapeStyle& st
   return {elements, elements * (on_gpu ? 512 : 16), std::int64_t{1} << (dice.percent(3) ? 20 : 17)};
 }
 
+// The first choice is kept while the others are drawn again, so that each of its values is as
+// likely as another, however many combinations it has.
 void draw_choices(Dice& dice, const Domain& domain, Case& c) {
-  do {
+  for (int draws = 0; draws == 0 || !domain.allows_choices(c); ++draws) {
     for (const Choice& choice : domain.choices) {
+      if (&choice == &domain.choices.front() && draws % 128 != 0) continue;
       const bool is_number = std::holds_alternative<double>(choice.values.front());
       const bool takes_default =
           choice.kind == ChoiceKind::attribute && dice.percent(is_number ? 40 : 20);
       c.choices[choice.name] = takes_default ? choice.values.front() : dice.one_of(choice.values);
     }
     for (const auto& [follower, leader] : domain.leaders) c.choices[follower] = c.choices[leader];
-  } while (!domain.allows_choices(c));
+  }
 }
 
 // A case past 2^31 elements costs as much as a thousand others, so they come on a schedule: early
@@ -90,8 +93,10 @@ void draw_huge_shape(Dice& dice, const Domain& domain, double elements, Case& c)
 
 }  // namespace
 
-Domain narrowed(const LoadedSubject& subject, const std::vector<Setting>& settings) {
+Domain narrowed(const LoadedSubject& subject, const std::vector<Setting>& settings,
+                bool without_large) {
   Domain domain = subject.domain;
+  domain.allows_large = domain.allows_large && !without_large;
   const std::vector<std::string> names = domain.narrowable_names();
   for (const auto& setting : settings) {
     if (std::find(names.begin(), names.end(), setting.name) == names.end()) continue;

@@ -16,7 +16,8 @@ struct Setting {
 
 // The subject's domain with the settings that name something of it. Throws UsageError for a value
 // that its operation does not have.
-Domain narrowed(const LoadedSubject& subject, const std::vector<Setting>& settings);
+Domain narrowed(const LoadedSubject& subject, const std::vector<Setting>& settings,
+                bool without_large = false);
 
 class Generator {
  public:

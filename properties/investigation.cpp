@@ -22,7 +22,7 @@ class Pursuit {
     save();
     const Finding found = finding_;
     with_.observer.on_activity(with_.subject.name, "reproducing");
-    if (!found.outcome.timed_out && !recurs(finding_) && !recurs_after_earlier_cases()) {
+    if (!found.outcome.timed_out && !recurs(finding_, true) && !recurs_after_earlier_cases()) {
       finding_.failures = 1;
       finding_.repeat = most_runs;
       return save();
@@ -47,7 +47,9 @@ class Pursuit {
   void save() { save_finding(finding_, with_.subject, supervisor_, with_.out); }
 
   // Runs the case from a new process until its rate of failure is known, and keeps the details.
-  bool recurs(Finding& finding) const {
+  // State that earlier launches left may have decided which property failed, so on its first try a
+  // finding may take on another.
+  bool recurs(Finding& finding, bool takes_any_property = false) const {
     supervisor_.restart();
     Attempt attempt = with_.attempt_like(finding, finding.c);
     attempt.patience = Patience::confirming;
@@ -60,7 +62,9 @@ class Pursuit {
       attempt.seconds = std::max(most_measuring_seconds - watch.seconds(), 0.1);
       const Batch batch = supervisor_.run(with_.subject, attempt);
       runs += batch.index + 1;
-      if (!batch.last.failed() || batch.last.property != finding.outcome.property) {
+      const bool is_alike =
+          batch.last.property == finding.outcome.property || (takes_any_property && failures == 0);
+      if (!batch.last.failed() || !is_alike) {
         if (batch.last.failed() && finding.after.empty()) continue;
         break;
       }

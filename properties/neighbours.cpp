@@ -41,8 +41,7 @@ class Neighbours {
     // A file fixes its tensor's shape and dtype.
     if (has_files) dims_.clear();
     has_huge_strides_ = std::any_of(specs_.begin(), specs_.end(), [&](const TensorSpec* spec) {
-      const Layout layout = layout_of(*spec, c, 1);
-      return layout.span() >= large_span && layout.stored() < large_span / 4;
+      return layout_of(*spec, c, 1).is_stretched();
     });
     add_plain_case();
     add_smaller_dims();
@@ -88,7 +87,7 @@ class Neighbours {
     for (const TensorSpec* spec : specs_) {
       const Layout before = layout_of(*spec, c_, 1);
       const Layout after = layout_of(*spec, other, 1);
-      if (before.span() < large_span || after.runs < 2) continue;
+      if (!before.is_stretched() || after.runs < 2) continue;
       Placement& placement = other.tensors.at(spec->name).placement;
       const std::int64_t pitch = (before.span() / (after.runs - 1) + 64) / 64 * 64;
       std::int64_t& stride = placement.pad != 0 ? placement.pad : placement.step;

@@ -15,8 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, verdict, property, message, is_empty
                                    checksum, tensor, pattern, wrong, worst_position, recorded,
                                    worst, confirmation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, target, plugins, with_production, memory)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, subject, options, cases, repeat, settings, seed, first,
-                                   count, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, subject, options, cases, repeat, settings,
+                                   without_large, seed, first, count, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, outcome, notes, device, environment)
 
 namespace {

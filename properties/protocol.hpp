@@ -36,6 +36,7 @@ struct Request {
   std::int64_t repeat = 1;
 
   std::vector<Setting> settings;
+  bool without_large = false;  // Leaves out huge tensors and strides, whatever the domain allows.
   std::uint64_t seed = 0;
   std::int64_t first = 0;
   std::int64_t count = 0;

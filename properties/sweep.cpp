@@ -39,21 +39,13 @@ struct Stretch {
   std::int64_t first, step, count;
 };
 
-std::vector<Stretch> stretches_for(Dtype dtype, WarpcheckTarget target, std::int64_t longest) {
-  std::vector<Stretch> whole = {{0, 1, std::int64_t{1} << 8 * size_of(dtype)}};
-  if (dtype == Dtype::f32 && target == WARPCHECK_TARGET_HOST) {
-    // f16 has the most bits of the narrower formats, and every value and tie of any of them ends
-    // in at least 12 zeros.
-    constexpr std::int64_t step = 1 << 12;
-    whole = {{0, step, 1 << 20}, {1, step, 1 << 20}, {step - 1, step, 1 << 20}};
-  }
-  std::vector<Stretch> stretches;
-  for (const auto& [first, step, count] : whole) {
-    for (std::int64_t done = 0; done < count; done += longest) {
-      stretches.push_back({first + done * step, step, std::min(longest, count - done)});
-    }
-  }
-  return stretches;
+std::vector<Stretch> stretches_for(Dtype dtype, WarpcheckTarget target) {
+  if (dtype != Dtype::f32 || target == WARPCHECK_TARGET_CUDA)
+    return {{0, 1, std::int64_t{1} << 8 * size_of(dtype)}};
+  // f16 has the most bits of the narrower formats, and every value and tie of any of them ends in
+  // at least 12 zeros.
+  constexpr std::int64_t step = 1 << 12;
+  return {{0, step, 1 << 20}, {1, step, 1 << 20}, {step - 1, step, 1 << 20}};
 }
 
 Case case_for(Case c, const Domain& domain, const TensorSpec& input, const Stretch& stretch) {
@@ -67,40 +59,54 @@ Case case_for(Case c, const Domain& domain, const TensorSpec& input, const Stret
   return c;
 }
 
-void sweep_subject(SubjectRun& run, const TensorSpec& input) {
+// In cases as long as the domain takes. Returns the patterns that passed, and stops at a finding.
+std::int64_t sweep_stretch(SubjectRun& run, const TensorSpec& input, const Case& combination,
+                           const Stretch& whole) {
   const Domain& domain = run.subject.domain;
-  const WarpcheckTarget target = run.supervisor.setup.target;
   const std::int64_t longest =
-      std::max<std::int64_t>(domain.dims.front().at_most(1 << 28).value_or(1), 1 << 12);
-  const Investigation investigation = run.investigation(domain);
+      std::max<std::int64_t>(domain.dims.front().at_most(1 << 28).value_or(0), 1);
+  const auto part = [&](std::int64_t from, std::int64_t count) {
+    return case_for(combination, domain, input,
+                    {(whole.first + from * whole.step) & 0xFFFFFFFF, whole.step, count});
+  };
+  std::int64_t passed = 0;
+  for (std::int64_t done = 0; done < whole.count && run.result.findings.empty(); done += longest) {
+    run.observer.on_progress(run.subject.name, run.result.counts, 0);
+    const std::int64_t count = std::min(longest, whole.count - done);
+    Finding finding{.c = part(done, count)};
+    finding.outcome =
+        run.supervisor
+            .run_patiently(run.subject, {.c = finding.c, .options = {run.common.properties}})
+            .last;
+    run.result.counts.add(finding.outcome);
+    if (finding.outcome.verdict == Verdict::passed) passed += count;
+    if (!finding.outcome.failed()) continue;
+    const Investigation investigation = run.investigation(domain);
+    const Case alone = part(done + finding.outcome.worst_position, 1);
+    if (investigation.fails_alike(finding, alone)) finding.c = alone;
+    investigation.pursue(finding);
+    run.result.findings.push_back(std::move(finding));
+  }
+  return passed;
+}
+
+void sweep_subject(SubjectRun& run, const TensorSpec& input) {
+  const WarpcheckTarget target = run.supervisor.setup.target;
   std::int64_t patterns = 0;
   double slowest = 0;
   const std::vector<Case> combinations = combinations_of(run.subject);
   for (const Case& combination : combinations) {
     const Stopwatch watch;
-    for (const Stretch& stretch : stretches_for(input.dtype_in(combination), target, longest)) {
-      run.observer.on_progress(run.subject.name, run.result.counts, 0);
-      Finding finding{.c = case_for(combination, domain, input, stretch)};
-      finding.outcome =
-          run.supervisor
-              .run_patiently(run.subject, {.c = finding.c, .options = {run.common.properties}})
-              .last;
-      run.result.counts.add(finding.outcome);
-      if (finding.outcome.verdict == Verdict::passed) patterns += stretch.count;
-      if (!finding.outcome.failed()) continue;
-      const Case alone = case_for(
-          combination, domain, input,
-          {(stretch.first + finding.outcome.worst_position * stretch.step) & 0xFFFFFFFF, 1, 1});
-      if (investigation.fails_alike(finding, alone)) finding.c = alone;
-      investigation.pursue(finding);
-      return run.result.findings.push_back(std::move(finding));
+    for (const Stretch& stretch : stretches_for(input.dtype_in(combination), target)) {
+      patterns += sweep_stretch(run, input, combination, stretch);
     }
+    if (!run.result.findings.empty()) return;
     slowest = std::max(slowest, watch.seconds());
   }
   const Counts& counts = run.result.counts;
   run.result.notes.push_back(
-      text("{} bit patterns of {} passed in {} combinations, the slowest in {:.1f} s", patterns,
-           input.name, combinations.size(), slowest));
+      text("{} bit patterns of {} passed in {} combination{}, the slowest in {:.1f} s", patterns,
+           input.name, combinations.size(), combinations.size() == 1 ? "" : "s", slowest));
   if (counts.of(Verdict::passed) != counts.total()) {
     run.result.error = "some bit patterns were not judged";
   } else if (target == WARPCHECK_TARGET_HOST) {

@@ -126,8 +126,8 @@ class Worker {
   }
 
   Outcome run_generated(const LoadedSubject& subject, const Request& request) {
-    const Generator generator(subject, narrowed(subject, request.settings), target_->device(),
-                              request.seed);
+    const Generator generator(subject, narrowed(subject, request.settings, request.without_large),
+                              target_->device(), request.seed);
     const Stopwatch watch;
     for (std::int64_t i = 0; i < request.count && (i == 0 || watch.seconds() < request.seconds);
          ++i) {

@@ -68,7 +68,8 @@ __global__ void __launch_bounds__(elementwise_threads)
     std::int64_t offsets[inputs + outputs];
 #pragma unroll
     for (int j = 0; j < inputs + outputs; ++j) {
-      offsets[j] = j >= Streamed && j < inputs ? 0 : first_pack * Width * stride_of(j);
+      const bool is_input = j < inputs;
+      offsets[j] = is_input && j >= Streamed ? 0 : first_pack * Width * stride_of(j);
     }
     add_row_offsets(space, row, offsets);
     const auto source = [&](int j) {

@@ -10,8 +10,8 @@
 namespace warpcheck::kernels::gemm_detail {
 namespace {
 
-// The library is never shown a longer dim, or a matrix that spans more elements: its kernels are
-// then clear of 32-bit offsets. Larger problems are cut into panels.
+// The library is never shown a longer dim, or a matrix that spans more bytes: some of its kernels
+// keep byte offsets in 32 bits. Larger problems are cut into panels.
 constexpr std::int64_t longest_side = 1 << 20;
 constexpr std::int64_t longest_span = (std::int64_t{1} << 31) - 1;
 // Of one panel's packed operands and staged sums.
@@ -106,7 +106,7 @@ bool usable(const ConstMatrix& view, std::int64_t rows, std::int64_t columns, bo
   if (!layout || (row_major_only && !layout->row_major)) return false;
   const std::int64_t length = layout->row_major ? columns : rows;
   const std::int64_t lines = layout->row_major ? rows : columns;
-  if (layout->leading > longest_span / lines) return false;
+  if (layout->leading > longest_span / size_of(view.type) / lines) return false;
   const std::int64_t multiple = pack_alignment / size_of(view.type);
   return !aligned_only || (alignment_of(view.data) >= pack_alignment &&
                            layout->leading % multiple == 0 && length % multiple == 0);

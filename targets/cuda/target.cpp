@@ -38,8 +38,10 @@ Function* driver_function(const char* name) {
   return reinterpret_cast<Function*>(function);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name.
 #define WARPCHECK_DRIVER_FUNCTION(name) \
   decltype(&::name) name = driver_function<decltype(::name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Driver {
   WARPCHECK_DRIVER_FUNCTION(cuMemGetAllocationGranularity);

@@ -21,7 +21,13 @@ const std::vector<std::string> pinned_cases = {
 
 // For each recipe, the sum of the cases' checksums.
 const NameMap<std::string> pinned_checksums = {
-    // PINS
+    {"exact", "c80a95aadd46119c"},    {"sparse", "eb4517e008edc525"},
+    {"uniform", "c3a3c7edb7a9d77c"},  {"integers", "26db8186715f1b57"},
+    {"normal", "3c250db7b5c62826"},   {"positive", "69387e9b0ec0b4ad"},
+    {"constant", "56da2dd6364ed225"}, {"offset", "c2c0b0bddc16923c"},
+    {"wide", "f3227c9655fe3f9d"},     {"outlier", "718256d9dc178d87"},
+    {"edges", "d72e8b91ec2908fa"},    {"special", "16be8ff3a92dffed"},
+    {"patterns", "f2292d0b5f704635"},
 };
 
 void has_pinned_checksum(const std::string& recipe, WarpcheckTarget target) {

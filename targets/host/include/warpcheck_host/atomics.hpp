@@ -11,7 +11,7 @@ namespace warpcheck::host {
 
 template <typename T>
 T exchange_atomically(T* address, T value) {
-  const T old = *address;
+  T old = *address;
   *address = value;
   // An atomic that changes nothing is what a spin-wait repeats.
   const void* const before = &old;
