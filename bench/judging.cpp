@@ -32,6 +32,14 @@ void record(Score& score, unsigned rejections, std::int64_t index) {
   }
 }
 
+void report(const LoadedSubject& subject, const Score& score) {
+  std::string line =
+      text("{}: {} cases, {} undecided; rejections", subject.name, score.judged, score.undecided);
+  for (const std::int64_t count : score.rejected) line += text(" {}", count);
+  if (score.first_index >= 0) line += text("; warpcheck's first at index {}", score.first_index);
+  std::fprintf(stderr, "%s\n", line.c_str());
+}
+
 // Shared with the forked processes.
 struct Board {
   std::size_t subject;
@@ -97,6 +105,7 @@ void judge_rest(WarpcheckTarget target, const std::vector<const LoadedSubject*>&
     for (; standard.empty() && board.index < suite.cases && !is_over(); ++board.index) {
       panel.judge(subject, generator.at(board.index), board.index, score);
     }
+    report(subject, score);
   }
 }
 
@@ -128,8 +137,10 @@ std::vector<Score> judge_subjects(WarpcheckTarget target,
         (WIFEXITED(status) && WEXITSTATUS(status) == harness_failed)) {
       throw UsageError("the harness failed on " + subjects[board.subject]->name);
     }
-    if (board.subject < subjects.size())
-      record(board.scores[board.subject++], every_judge, board.index);
+    if (board.subject == subjects.size()) break;
+    record(board.scores[board.subject], every_judge, board.index);
+    report(*subjects[board.subject], board.scores[board.subject]);
+    ++board.subject;
   }
   std::vector<Score> scores(board.scores, board.scores + subjects.size());
   munmap(shared, sizeof(Board));

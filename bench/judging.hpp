@@ -29,7 +29,8 @@ struct Suite {
 };
 
 // A launch error or a crash counts as a rejection by every judge, and ends a subject's suite. The
-// work is done in forked processes, so this one must not have started CUDA.
+// work is done in forked processes, so this one must not have started CUDA. Each subject gets a
+// line on standard error.
 std::vector<Score> judge_subjects(WarpcheckTarget target,
                                   const std::vector<const LoadedSubject*>& subjects,
                                   const Suite& suite);

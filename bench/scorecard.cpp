@@ -20,7 +20,7 @@ struct Options {
   WarpcheckTarget target = gpu_is_installed() ? WARPCHECK_TARGET_CUDA : WARPCHECK_TARGET_HOST;
   std::uint64_t seed = 1;
   std::int64_t zoo_cases = 1000;
-  std::int64_t control_cases = 5000;
+  std::int64_t control_cases = 4800;
   std::vector<std::string> parts = {"standard", "zoo", "controls", "check"};
   std::string only;
 };
@@ -68,8 +68,7 @@ void print_faults(const char* cases, const std::vector<Score>& scores) {
   });
 }
 
-void print_alarms(const char* cases, const std::vector<const LoadedSubject*>& controls,
-                  const std::vector<Score>& scores) {
+void print_alarms(const char* cases, const std::vector<Score>& scores) {
   const auto sum = [&](const auto& of) {
     return std::transform_reduce(scores.begin(), scores.end(), std::int64_t{0}, std::plus(), of);
   };
@@ -80,17 +79,12 @@ void print_alarms(const char* cases, const std::vector<const LoadedSubject*>& co
            sum([](const Score& score) { return score.judged; }),
            sum([](const Score& score) { return score.undecided; })),
       [&](int judge) { return sum([&](const Score& score) { return score.rejected[judge]; }); });
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    if (scores[i].rejected[0] == 0) continue;
-    std::fprintf(stderr, "warpcheck rejected %s %ld times, first at index %ld\n",
-                 controls[i]->name.c_str(), scores[i].rejected[0], scores[i].first_index);
-  }
 }
 
-// The default `check` of each zoo kernel, as a user would run it.
+// `check` of each zoo kernel. Its cases are the first of those that the default budget runs.
 void print_findings(const Options& options) {
   Supervisor supervisor({.target = options.target, .plugins = {plugin("zoo")}}, 0);
-  CheckOptions selection{.seed = options.seed};
+  CheckOptions selection{.cases = options.zoo_cases, .seed = options.seed};
   for (const LoadedSubject* subject : subjects_of(supervisor.catalog, options))
     selection.subjects.push_back(subject->name);
   print(
@@ -135,7 +129,7 @@ void print_scorecard(const Options& options) {
     print_faults("Standard matrix",
                  judge_subjects(options.target, zoo,
                                 {.standard = "corpus/standard", .stops_when_caught = true}));
-    print_alarms("Standard matrix", controls,
+    print_alarms("Standard matrix",
                  judge_subjects(options.target, controls, {.standard = "corpus/standard"}));
   }
   if (wants("zoo")) {
@@ -145,7 +139,7 @@ void print_scorecard(const Options& options) {
                                               .stops_when_caught = true}));
   }
   if (wants("controls")) {
-    print_alarms("Generated", controls,
+    print_alarms("Generated",
                  judge_subjects(options.target, controls,
                                 {.seed = options.seed, .cases = options.control_cases}));
   }

@@ -49,10 +49,24 @@ const Reply& Supervisor::greeting() {
   return *greeting_;  // NOLINT(bugprone-unchecked-optional-access): start sets it or throws.
 }
 
-void Supervisor::start(const std::vector<std::string>& launcher) {
-  worker_.reset();
+std::unique_ptr<WorkerProcess> Supervisor::spawn(const std::vector<std::string>& launcher) const {
   auto worker = std::make_unique<WorkerProcess>(launcher);
   worker->send(encode(setup));
+  return worker;
+}
+
+void Supervisor::start() {
+  // CUDA takes 0.3 s to start, and a second worker means a finding, which will need many. So from
+  // then on two more are always starting in the background.
+  const std::size_t wanted = greeting_ && setup.target == WARPCHECK_TARGET_CUDA ? 3 : 1;
+  while (spares_.size() < wanted) spares_.push_back(spawn());
+  std::unique_ptr<WorkerProcess> oldest = std::move(spares_.front());
+  spares_.pop_front();
+  adopt(std::move(oldest));
+}
+
+void Supervisor::adopt(std::unique_ptr<WorkerProcess> worker) {
+  worker_.reset();
   const Stopwatch watch;
   const auto line = worker->receive([&] { return watch.seconds() < harness_limit_seconds; });
   if (!line) {
@@ -141,8 +155,8 @@ Batch Supervisor::run_generated(const Request& request,
 Outcome Supervisor::run_sanitized(const LoadedSubject& subject, const Attempt& attempt,
                                   const std::string& tool) {
   constexpr int reported = 86;
-  start({"compute-sanitizer", "--tool", tool, "--print-limit", "2", "--show-backtrace", "device",
-         "--error-exitcode", text("{}", reported)});
+  adopt(spawn({"compute-sanitizer", "--tool", tool, "--print-limit", "2", "--show-backtrace",
+               "device", "--error-exitcode", text("{}", reported)}));
   const std::unique_ptr<WorkerProcess> worker = std::move(worker_);
   Request request = request_for(subject, attempt);
   request.options = {.launch_only = true};

@@ -1,6 +1,7 @@
 // Runs cases in a worker, and turns its death or silence into an outcome. It never starts CUDA.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <set>
@@ -62,13 +63,16 @@ class Supervisor {
 
  private:
   const Reply& greeting();
-  void start(const std::vector<std::string>& launcher = {});
+  std::unique_ptr<WorkerProcess> spawn(const std::vector<std::string>& launcher = {}) const;
+  void start();
+  void adopt(std::unique_ptr<WorkerProcess> worker);
   Batch exchange(const Request& request, Patience patience,
                  const std::function<void(const Counts&)>& on_tick);
   double limit_for(double work, Patience patience) const;
 
   double timeout_;
   std::unique_ptr<WorkerProcess> worker_;
+  std::deque<std::unique_ptr<WorkerProcess>> spares_;
   std::optional<Reply> greeting_;
   std::set<std::string> notes_;
 };
