@@ -62,14 +62,17 @@ class Pursuit {
       attempt.seconds = std::max(most_measuring_seconds - watch.seconds(), 0.1);
       const Batch batch = supervisor_.run(with_.subject, attempt);
       runs += batch.index + 1;
-      const bool is_alike =
-          batch.last.property == finding.outcome.property || (takes_any_property && failures == 0);
-      if (!batch.last.failed() || !is_alike) {
+      if (batch.last.failed() && batch.last.property != finding.outcome.property &&
+          std::exchange(takes_any_property, false)) {
+        finding.outcome = batch.last;
+        failures = 0;
+      }
+      if (!batch.last.failed() || batch.last.property != finding.outcome.property) {
         if (batch.last.failed() && finding.after.empty()) continue;
         break;
       }
       if (++failures == 1) finding.outcome = batch.last;
-      attempt.options.details = false;
+      attempt.options.details = failures == 1 && takes_any_property;
       // A process is too dear to spend on a failure that has come at once.
       if (runs == 1 && (batch.last.ends_worker || !finding.after.empty())) break;
     }

@@ -250,10 +250,25 @@ class Neighbours {
           tensor.values.density = std::max(tensor.values.density, few);
       }
       const double work = work_of(domain_.signature(), shape);
-      const int seeds = work <= 16 ? 128 : work <= 4096 ? 24 : 3;
+      const int seeds = work <= 16 ? 128 : work <= 4096 ? 24 : work <= 65536 ? 8 : 3;
       for (shape.seed = 1; shape.seed <= static_cast<std::uint64_t>(seeds); ++shape.seed)
         add(shape);
     }
+    add_smallest_on_edges();
+  }
+
+  // What other recipes draw once in thousands, such as a tie, this one draws all the time.
+  void add_smallest_on_edges() {
+    Case other = smallest();
+    const bool allows_edges =
+        std::count(domain_.recipes.begin(), domain_.recipes.end(), Recipe::edges) != 0;
+    if (other.dims == c_.dims || !allows_edges || work_of(domain_.signature(), other) > 4096)
+      return;
+    for (const TensorSpec* spec : specs_) {
+      if (spec->is_drawn())
+        other.tensors.at(spec->name).values = plain_values(*spec, Recipe::edges);
+    }
+    for (other.seed = 1; other.seed <= 256; ++other.seed) add(other);
   }
 
   void add_every_small_size() {
