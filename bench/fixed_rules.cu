@@ -74,7 +74,7 @@ void apply_fixed_rules(const Executor& executor, const DLTensor& output,
   const TensorView<max_rank> view(output);
   const auto dtype = static_cast<int>(view.dtype);
   const std::int64_t lanes =
-      executor.on_gpu ? std::min<std::int64_t>(window.rows * window.columns / 8 + 1, 1 << 16) : 1;
+      executor.on_gpu ? std::min<std::int64_t>(window.rows * window.columns / 16 + 1, 1 << 15) : 1;
   executor.for_each(lanes, Lane{view, window, bounds, lanes, transformer_engine[dtype],
                                 torch_testing[dtype], kernel_bench[dtype], tally});
 }

@@ -22,7 +22,7 @@ struct Options {
   std::int64_t zoo_cases = 1000;
   std::int64_t control_cases = 4800;
   std::vector<std::string> parts = {"standard", "zoo", "controls", "check"};
-  std::string only;
+  std::vector<std::string> only = {""};
 };
 
 void print(const std::string& line) {
@@ -37,7 +37,10 @@ std::vector<const LoadedSubject*> subjects_of(const Catalog& catalog, const Opti
   for (const LoadedSubject& subject : catalog.subjects()) {
     const bool can_show =
         options.target == WARPCHECK_TARGET_CUDA || !subject.domain.tags.contains("host");
-    if (can_show && subject.name.find(options.only) != std::string::npos)
+    const auto is_in_name = [&](const std::string& part) {
+      return subject.name.find(part) != std::string::npos;
+    };
+    if (can_show && std::any_of(options.only.begin(), options.only.end(), is_in_name))
       subjects.push_back(&subject);
   }
   return subjects;
@@ -56,7 +59,10 @@ std::int64_t count_rejected(const std::vector<Score>& scores, int judge) {
 }
 
 void print_faults(const char* cases, const std::vector<Score>& scores) {
-  print_row(text("{}: faults caught, of {}", cases, scores.size()),
+  const auto reached = std::count_if(scores.begin(), scores.end(),
+                                     [](const Score& score) { return score.judged > 0; });
+  print_row(text("{}: faults caught, of {} ({} with a case in their domain)", cases, scores.size(),
+                 reached),
             [&](int judge) { return count_rejected(scores, judge); });
   print_row(text("{}: median cases until caught", cases), [&](int judge) {
     std::vector<std::int64_t> waits;
@@ -164,7 +170,7 @@ int main(int count, char** words) {
     app.add_option("--parts", options.parts)
         ->delimiter(',')
         ->check(CLI::IsMember(std::vector(options.parts)));
-    app.add_option("--only", options.only, "Kernels whose name holds this");
+    app.add_option("--only", options.only, "Kernels whose name holds one of these")->delimiter(',');
     CLI11_PARSE(app, count, words);
     warpcheck::print_scorecard(options);
     return 0;

@@ -24,7 +24,12 @@ struct Bounded {
   WARPCHECK_PORTABLE static Bounded unbounded() { return {0, infinity}; }
   WARPCHECK_PORTABLE static Bounded between(double low, double high) {
     if (low == high || is_nan(low)) return {low, 0};
-    return is_finite(high - low) ? Bounded(low / 2 + high / 2, high / 2 - low / 2) : unbounded();
+    if (!is_finite(high - low)) return unbounded();
+    const double centre = low / 2 + high / 2;
+    const double radius = high / 2 - low / 2;
+    // An end that is far smaller than the other is lost in float64's own rounding of these.
+    const bool keeps_ends = centre - radius <= low && centre + radius >= high;
+    return {centre, keeps_ends ? radius : radius + (radius + fabs(centre)) * 0x1p-51};
   }
   // An element of an input.
   WARPCHECK_PORTABLE static Bounded loaded(double element) {

@@ -268,6 +268,13 @@ TEST(Bounds, HoldAFastReciprocalThatFallsBelowTheNormals) {
   EXPECT_EQ(bound.least(), 0);
 }
 
+TEST(Bounds, KeepTheNearEndOfAWideClamp) {
+  arithmetic() = arithmetic_of({}, Dtype::f32);
+  const Bounded bound = clamp({-1e25, 1e31}, {-3e38, 0}, {100, 0});
+  EXPECT_GE(bound.value + bound.error, 100);
+  EXPECT_LT(bound.value + bound.error, 1e17);
+}
+
 TEST(Bounds, TellErfGeluFromTanhGeluUnlessMathIsFast) {
   const double x = 2.7;  // Where the two differ most, by 4.7e-4.
   const auto admits_erf = [&](const Contract& contract) {
