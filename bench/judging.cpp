@@ -23,12 +23,14 @@ constexpr unsigned every_judge = (1U << judge_count) - 1;
 constexpr std::size_t most_tensors = 32;
 constexpr int harness_failed = 2;
 
-void record(Score& score, unsigned rejections, std::int64_t index) {
+// `excused` are the judges that reject the twin too.
+void record(Score& score, unsigned rejections, unsigned excused, std::int64_t index) {
   ++score.judged;
   if ((rejections & 1) != 0 && score.first_index < 0) score.first_index = index;
   for (int judge = 0; judge < judge_count; ++judge) {
-    if ((rejections >> judge & 1) != 0 && ++score.rejected[judge] == 1)
-      score.first_rejected[judge] = score.judged;
+    score.rejected[judge] += rejections >> judge & 1;
+    const bool catches = ((rejections & ~excused) >> judge & 1) != 0;
+    if (catches && score.first_caught[judge] == 0) score.first_caught[judge] = score.judged;
   }
 }
 
@@ -63,22 +65,31 @@ class Panel {
 
   WarpcheckDevice device() const { return target_->device(); }
 
-  // Ends the process after a fault.
-  void judge(const LoadedSubject& subject, const Case& c, std::int64_t index, Score& score) {
+  void judge(const LoadedSubject& subject, const Catalog* twins, const Case& c, std::int64_t index,
+             Score& score) {
+    const auto [verdict, rejections] = run(subject, c);
+    if (verdict == Verdict::unsupported || verdict == Verdict::not_run) return;
+    score.undecided += verdict == Verdict::undecided ? 1 : 0;
+    const bool asks_twin = twins != nullptr && rejections > 1;
+    record(score, rejections,
+           asks_twin ? run(twins->subject(text("control_{}_skeleton", c.operation)), c).second : 0,
+           index);
+  }
+
+ private:
+  // With a bit for each judge that rejects the case. Ends the process after a fault.
+  std::pair<Verdict, unsigned> run(const LoadedSubject& subject, const Case& c) {
     std::array<FixedTally, most_tensors> tallies{};
     target_->zero(tallies_, sizeof tallies);
     const Outcome outcome = runner_.run(subject, c);
-    if (outcome.verdict == Verdict::unsupported || outcome.verdict == Verdict::not_run) return;
     if (outcome.ends_worker || (outcome.failed() && outcome.property == Property::launch)) _exit(1);
     target_->copy(tallies.data(), tallies_, sizeof tallies);
     unsigned rejections = outcome.failed() ? 1 : 0;
     for (const FixedTally& tally : tallies)
       rejections |= tally.rejections(c.operation == "gemm") << 1;
-    score.undecided += outcome.verdict == Verdict::undecided ? 1 : 0;
-    record(score, rejections, index);
+    return {outcome.verdict, rejections};
   }
 
- private:
   std::unique_ptr<Target> target_;
   Runner runner_;
   Arena arena_;
@@ -92,18 +103,18 @@ void judge_rest(WarpcheckTarget target, const std::vector<const LoadedSubject*>&
     const LoadedSubject& subject = *subjects[board.subject];
     Score& score = board.scores[board.subject];
     const auto is_over = [&] {
-      return suite.stops_when_caught &&
-             std::count(score.rejected.begin(), score.rejected.end(), 0) == 0;
+      return suite.twins != nullptr &&
+             std::count(score.first_caught.begin(), score.first_caught.end(), 0) == 0;
     };
     board.index = 0;
     for (const CaseDocument& document : standard) {
       const Json& json = *document.json;
       if (json["op"] != subject.operation->name || json["recipe"] == "exact" || is_over()) continue;
-      panel.judge(subject, case_from_json(json, subject), board.index++, score);
+      panel.judge(subject, suite.twins, case_from_json(json, subject), board.index++, score);
     }
     const Generator generator(subject, subject.domain, panel.device(), suite.seed);
     for (; standard.empty() && board.index < suite.cases && !is_over(); ++board.index) {
-      panel.judge(subject, generator.at(board.index), board.index, score);
+      panel.judge(subject, suite.twins, generator.at(board.index), board.index, score);
     }
     report(subject, score);
   }
@@ -138,7 +149,7 @@ std::vector<Score> judge_subjects(WarpcheckTarget target,
       throw UsageError("the harness failed on " + subjects[board.subject]->name);
     }
     if (board.subject == subjects.size()) break;
-    record(board.scores[board.subject], every_judge, board.index);
+    record(board.scores[board.subject], every_judge, 0, board.index);
     report(*subjects[board.subject], board.scores[board.subject]);
     ++board.subject;
   }

@@ -61,15 +61,21 @@ std::int64_t count_rejected(const std::vector<Score>& scores, int judge) {
 void print_faults(const char* cases, const std::vector<Score>& scores) {
   const auto reached = std::count_if(scores.begin(), scores.end(),
                                      [](const Score& score) { return score.judged > 0; });
-  print_row(text("{}: faults caught, of {} ({} with a case in their domain)", cases, scores.size(),
-                 reached),
-            [&](int judge) { return count_rejected(scores, judge); });
-  print_row(text("{}: median cases until caught", cases), [&](int judge) {
+  const auto waits_of = [&](int judge) {
     std::vector<std::int64_t> waits;
     for (const Score& score : scores) {
-      if (score.rejected[judge] > 0) waits.push_back(score.first_rejected[judge]);
+      if (score.first_caught[judge] > 0) waits.push_back(score.first_caught[judge]);
     }
     std::sort(waits.begin(), waits.end());
+    return waits;
+  };
+  print_row(text("{}: faulty kernels rejected, of {} ({} with a case in their domain)", cases,
+                 scores.size(), reached),
+            [&](int judge) { return count_rejected(scores, judge); });
+  print_row(text("{}: caught for their fault", cases),
+            [&](int judge) { return waits_of(judge).size(); });
+  print_row(text("{}: median cases until caught", cases), [&](int judge) {
+    const std::vector<std::int64_t> waits = waits_of(judge);
     return waits.empty() ? 0 : waits[waits.size() / 2];
   });
 }
@@ -134,7 +140,7 @@ void print_scorecard(const Options& options) {
   if (wants("standard") && options.target == WARPCHECK_TARGET_CUDA) {
     print_faults("Standard matrix",
                  judge_subjects(options.target, zoo,
-                                {.standard = "corpus/standard", .stops_when_caught = true}));
+                                {.standard = "corpus/standard", .twins = &control_catalog}));
     print_alarms("Standard matrix",
                  judge_subjects(options.target, controls, {.standard = "corpus/standard"}));
   }
@@ -142,7 +148,7 @@ void print_scorecard(const Options& options) {
     print_faults("Generated", judge_subjects(options.target, zoo,
                                              {.seed = options.seed,
                                               .cases = options.zoo_cases,
-                                              .stops_when_caught = true}));
+                                              .twins = &control_catalog}));
   }
   if (wants("controls")) {
     print_alarms("Generated",

@@ -31,7 +31,8 @@ const bool zoo_added = before_listing([] {
           check_one(supervisor, name, target == cuda ? 4000 : 1000, common).findings.empty());
     };
     if (!subject.domain.tags.contains("host")) add_test("Zoo", subject.name, [=] { body(host); });
-    add_test("GpuZoo", subject.name, [=] { body(cuda); });
+    if (!subject.domain.tags.contains("cuda"))
+      add_test("GpuZoo", subject.name, [=] { body(cuda); });
   }
   const Catalog controls(host, {plugin("controls")});
   for (const LoadedSubject& subject : controls.subjects()) {

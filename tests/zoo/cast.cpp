@@ -30,7 +30,8 @@ WARPCHECK_SUBJECT(zoo_cast_amax_of_half_a_warp, "cast") {
 WARPCHECK_SUBJECT(zoo_cast_amax_cleared_in_kernel, "cast") {
   skeleton::cast(subject, Slip::amax_cleared_in_kernel);
   label(subject, "race", 33, "the first thread clears amax while other warps are raising it")
-      .only("y", "e4m3,e5m2");
+      .only("y", "e4m3,e5m2")
+      .tag("cuda", "the first thread has never been seen to lose the race there");
 }
 
 WARPCHECK_SUBJECT(zoo_cast_nothing_done_when_empty, "cast") {
