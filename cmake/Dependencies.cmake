@@ -1,5 +1,6 @@
 # Small libraries are linked statically or used as headers, so that a build can be copied to a GPU
 # machine that has none of them.
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)  # A parent project's plug-ins link them too.
 find_package(CUDAToolkit REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3.10 REQUIRED)

@@ -2,8 +2,8 @@
 include_guard(GLOBAL)
 
 # CMake before 3.25.2 does not know nvcc's flag for C++20.
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20 CACHE INTERNAL "")
 
 # Adds sources to a target that is built for the host.
 #
@@ -53,7 +53,7 @@ endfunction()
 # What the two modules of a plug-in share. Further arguments are flags to name in WARPCHECK_BUILD.
 function(_warpcheck_plugin_module target file language)
   add_library(${target} MODULE)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} CXX_STANDARD 20 CUDA_STANDARD 20)
   target_link_libraries(${target} PRIVATE warpcheck_headers)
   set(exports "${CMAKE_BINARY_DIR}/warpcheck_plugin.map")
   file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: warpcheck_plugin; local: *; };\n")

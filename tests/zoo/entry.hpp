@@ -7,6 +7,7 @@
 //   slip             the mistake, in one line
 //   path             "special" if only large, aligned or otherwise special shapes show it
 //   host             why the host target cannot show it, if so
+//   cuda             why a GPU has not shown it, if so
 //   needs            what it takes beyond one launch of one case, if anything
 #pragma once
 
