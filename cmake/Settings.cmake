@@ -23,6 +23,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It fires on every lookup that takes a temporary key and returns a reference into the container.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-dangling-reference>")
+endif()
 if(WARPCHECK_WERROR)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-Werror>"

@@ -228,7 +228,8 @@ class Explainer {
           ever_fails(with_ordinary_values(c_, spec->name)) != false)
         continue;
       other_needs_.push_back(
-          values.scale == 1
+          values.recipe == Recipe::patterns ? "certain bit patterns in " + spec->name
+          : values.scale == 1
               ? text("{} values in {}", name_of(values.recipe), spec->name)
               : text("{} near {:.2g}", spec->name, std::copysign(peak_of(values), values.scale)));
     }

@@ -42,15 +42,15 @@ std::string manner_of(const Tally& tally) {
   if (tally.counts[Tally::not_finite] != 0) return "";
   const auto least = reinterpret_bits<double>(~tally.least_ratio);
   const auto greatest = reinterpret_bits<double>(tally.greatest_ratio);
-  if (!is_finite(greatest)) return "";
+
   std::string direction = all(Tally::too_large)                ? "too large in magnitude"
                           : greatest < 1                       ? "too small in magnitude"
                           : all(Tally::too_high)               ? "too high"
                           : tally.counts[Tally::too_high] == 0 ? "too low"
                                                                : "";
   if (tally.most_ulps == 1) return direction.empty() ? "1 ULP off" : direction + " by 1 ULP";
-  const bool shares_a_factor =
-      tally.counts[Tally::wrong] > 2 && greatest - least < std::abs(least - 1) / 2;
+  const bool shares_a_factor = tally.counts[Tally::wrong] > 2 && is_finite(greatest) &&
+                               greatest - least < std::abs(least - 1) / 2;
   return shares_a_factor ? direction + " by the same factor" : direction;
 }
 

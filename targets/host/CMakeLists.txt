@@ -8,9 +8,9 @@ target_link_libraries(warpcheck_host_compile PRIVATE warpcheck_host_rewrite)
 set_target_properties(warpcheck_host_compile PROPERTIES OUTPUT_NAME warpcheck-host-compile)
 
 add_library(warpcheck_host_runtime STATIC
-  runtime/device.cpp runtime/faults.cpp runtime/launch.cpp runtime/memory.cpp runtime/rounding.cpp
-  runtime/scheduler.cpp runtime/shared_memory.cpp runtime/stacks.cpp runtime/streams.cpp
-  runtime/warps.cpp)
+  runtime/device.cpp runtime/faults.cpp runtime/launch.cpp runtime/memory.cpp runtime/min_max.cpp
+  runtime/rounding.cpp runtime/scheduler.cpp runtime/shared_memory.cpp runtime/stacks.cpp
+  runtime/streams.cpp runtime/warps.cpp)
 # The shim is not a system folder and the toolkit's is, so the shim is always searched first.
 target_include_directories(warpcheck_host_runtime PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/include>")
