@@ -7,26 +7,14 @@
 #include "kernels/difference_of_squares.hpp"
 #include "kernels/geglu.hpp"
 #include "tests/kernels/array.hpp"
+#include "tests/kernels/problem.hpp"
 
 namespace warpcheck::kernels {
 namespace {
 
 using std::int64_t;
 
-// Far above fp32's error on values of a few units, and far below the effect of a misplaced element.
-constexpr double slack = 1e-5;
-
 // The operations on vectors take the first row.
-struct Problem {
-  const char* name;
-  int64_t rows;
-  int64_t columns;
-  Layout input;
-  Layout output;
-};
-
-void PrintTo(const Problem& problem, std::ostream* out) { *out << problem.name; }
-
 constexpr Problem problems[] = {
     {"empty", 3, 0},
     {"skinny", 701, 3},

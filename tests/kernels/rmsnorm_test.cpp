@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tests/kernels/array.hpp"
+#include "tests/kernels/problem.hpp"
 
 namespace warpcheck::kernels {
 namespace {
@@ -11,18 +12,6 @@ namespace {
 using std::int64_t;
 
 constexpr float eps = 1e-5F;
-// Far above fp32's error on values of a few units, and far below the effect of a misplaced element.
-constexpr double slack = 1e-5;
-
-struct Problem {
-  const char* name;
-  int64_t rows;
-  int64_t columns;
-  Layout input;
-  Layout output;
-};
-
-void PrintTo(const Problem& problem, std::ostream* out) { *out << problem.name; }
 
 constexpr Problem problems[] = {
     {"no_rows", 0, 5},
