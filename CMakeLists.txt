@@ -11,7 +11,7 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Plugin.cmake)
 
-foreach(folder core targets/host kernels oracles targets properties reports subjects cli)
+foreach(folder core targets/host kernels oracles targets properties fuzz reports subjects cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <random>
@@ -74,8 +75,10 @@ class Parser {
 
   std::variant<Arguments, int> parse(int count, char** words) {
     result_.check.seed = std::random_device()();
+    char** dashes = std::find(words, words + count, std::string_view("--"));
+    if (dashes != words + count) result_.setup.compiler_arguments.assign(dashes + 1, words + count);
     try {
-      app_.parse(count, words);
+      app_.parse(static_cast<int>(dashes - words), words);
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {

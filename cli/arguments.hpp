@@ -14,7 +14,7 @@ struct Arguments {
   double timeout = 0;
   std::string json, junit;
   CommonOptions common;
-  CheckOptions check;  // A sweep takes its subjects from here too.
+  CheckOptions check;  // The other commands take their subjects from here too.
   ReplayOptions replay;
 };
 

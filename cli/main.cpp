@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "cli/arguments.hpp"
+#include "cli/sources.hpp"
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "properties/worker.hpp"
@@ -70,9 +71,10 @@ int run(const Arguments& arguments) {
 int main(int count, char** words) {
   try {
     warpcheck::serve_if_worker();
-    const auto parsed = warpcheck::parse_arguments(count, words);
-    const auto* arguments = std::get_if<warpcheck::Arguments>(&parsed);
+    auto parsed = warpcheck::parse_arguments(count, words);
+    auto* arguments = std::get_if<warpcheck::Arguments>(&parsed);
     if (arguments == nullptr) return std::get<int>(parsed);
+    warpcheck::take_sources(*arguments);
     return arguments->command == "list" ? warpcheck::list(*arguments) : warpcheck::run(*arguments);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "warpcheck: %s\n", warpcheck::printable(error.what()).c_str());

@@ -34,6 +34,7 @@ function(_warpcheck_host_sources target)
   # The runtime handles the alignment checks itself, so nothing links a sanitizer. The warnings that
   # are turned off fire on ordinary device code, which nvcc never shows to the host compiler.
   target_compile_options(${target} PRIVATE
+    -fsanitize-coverage=trace-pc -fsanitize-coverage=trace-cmp
     -fsanitize=alignment -fno-math-errno -Wno-sign-compare -Wno-implicit-fallthrough
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-class-memaccess;-Wno-array-bounds>"
     "$<$<CXX_COMPILER_ID:Clang>:-Qunused-arguments;-Wno-pass-failed>")
@@ -83,9 +84,13 @@ function(warpcheck_add_plugin name)
 
   _warpcheck_plugin_module(${name} ${name} CUDA ${arg_CUDA_OPTIONS})
   target_sources(${name} PRIVATE ${arg_SOURCES} ${arg_CUDA_SOURCES})
-  target_link_libraries(${name} PRIVATE ${arg_CUDA_LIBRARIES} CUDA::cudart_static)
+  target_link_libraries(${name} PRIVATE ${arg_CUDA_LIBRARIES} warpcheck_trace CUDA::cudart_static)
+  # Coverage of the launchers, for the fuzzer. Device code is built as without it.
+  set(coverage -fsanitize-coverage=trace-pc -fsanitize-coverage=trace-cmp)
+  string(JOIN "," for_nvcc ${coverage})
   target_compile_options(${name} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;${arg_CUDA_OPTIONS}>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xcompiler=${for_nvcc};${arg_CUDA_OPTIONS}>"
+    "$<$<COMPILE_LANGUAGE:CXX>:${coverage}>")
   set_target_properties(${name} PROPERTIES
     CUDA_RUNTIME_LIBRARY Static CUDA_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 

@@ -8,6 +8,7 @@ build_headers=(
   CLI/CLI.hpp:libcli11-dev
   dlpack/dlpack.h:libdlpack-dev
   eigen3/Eigen/Core:libeigen3-dev
+  fuzzer/FuzzedDataProvider.h:libclang-rt-dev
   fmt/core.h:libfmt-dev
   nlohmann/json.hpp:nlohmann-json3-dev
   pugixml.hpp:libpugixml-dev
@@ -17,7 +18,7 @@ test_headers=(gtest/gtest.h:libgtest-dev gmock/gmock.h:libgmock-dev mpfr.h:libmp
 
 # nvcc without conda's own host compiler, so that the system's compiler and libraries are used.
 cuda_packages=(cuda-version=13.0 cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-driver-dev
-  libcublas-dev)
+  libcublas-dev cuda-cupti-dev)
 
 fail() {
   echo "run: $*" >&2

@@ -6,3 +6,6 @@ target_link_libraries(warpcheck_core PUBLIC
   warpcheck_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(warpcheck_core SYSTEM PUBLIC
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+
+add_library(warpcheck_trace STATIC trace.cpp)
+target_link_libraries(warpcheck_trace PRIVATE warpcheck_headers)

@@ -208,6 +208,14 @@ typedef struct WarpcheckOperation {
   WarpcheckStatus (*oracle)(void* self, const WarpcheckOracleCall* call);
 } WarpcheckOperation;
 
+/* While these are set, the plug-in's code reports what it runs and what it compares. A place is
+ * any number that stands for one point of that code in every process. */
+typedef struct WarpcheckTrace {
+  void (*block)(uint64_t place);
+  void (*integers)(uint64_t place, uint64_t a, uint64_t b, int32_t bytes);
+  void (*reals)(uint64_t place, double a, double b);
+} WarpcheckTrace;
+
 typedef struct WarpcheckPlugin {
   uint32_t abi_version;
   WarpcheckTarget target;
@@ -216,6 +224,7 @@ typedef struct WarpcheckPlugin {
   const WarpcheckOperation* const* operations;
   int32_t subject_count;
   int32_t operation_count;
+  WarpcheckTrace* trace; /* Null unless it was built with coverage. */
 } WarpcheckPlugin;
 
 __attribute__((visibility("default"))) const WarpcheckPlugin* warpcheck_plugin(void);

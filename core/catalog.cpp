@@ -111,7 +111,8 @@ void Catalog::add_subjects(const Library& library) {
       Domain domain(implemented.signature, std::span(abi->rules, abi->rule_count));
       if (const auto reason = domain.why_empty()) throw UsageError("empty domain: " + *reason);
       subjects_.push_back({abi->name, abi, &implemented, std::move(domain), library.given,
-                           library.path, library.abi->build != nullptr ? library.abi->build : ""});
+                           library.path, library.abi->build != nullptr ? library.abi->build : "",
+                           library.abi->trace});
     });
   }
 }

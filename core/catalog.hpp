@@ -30,6 +30,7 @@ struct LoadedSubject {
   std::string plugin;   // As the user named it; empty for a production kernel.
   std::string library;  // The file that was loaded.
   std::string build;
+  WarpcheckTrace* trace = nullptr;
 
   bool promises(std::uint32_t promise) const { return (abi->promises & promise) != 0; }
   // Why the domain or the subject's predicate refuses a complete case.

@@ -12,6 +12,9 @@
 #define WARPCHECK_BUILD __VERSION__
 #endif
 
+// core/trace.cpp, which is linked only where some code has coverage.
+extern "C" __attribute__((weak, visibility("hidden"))) WarpcheckTrace warpcheck_trace;
+
 // Hidden whatever the flags, so that two plug-ins in one process never share a list.
 #pragma GCC visibility push(hidden)
 namespace warpcheck::detail {
@@ -74,6 +77,7 @@ extern "C" __attribute__((used)) inline const WarpcheckPlugin* warpcheck_plugin(
                 all.subjects.data(),
                 all.operations.data(),
                 static_cast<std::int32_t>(all.subjects.size()),
-                static_cast<std::int32_t>(all.operations.size())};
+                static_cast<std::int32_t>(all.operations.size()),
+                &warpcheck_trace};
   return &all.plugin;
 }

@@ -71,6 +71,16 @@ std::string lower_case(std::string_view word) {
   return lowered;
 }
 
+std::string shell_word(const std::string& word) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-/.").find(letter) != std::string::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
 std::string printable(std::string_view raw) {
   std::string shown;
   for (const char letter : raw) {

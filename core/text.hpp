@@ -70,6 +70,9 @@ int require_index(const std::vector<std::string>& valid, std::string_view name,
 
 std::string lower_case(std::string_view word);
 
+// Quoted if need be, so that a shell reads it as one word and nothing more.
+std::string shell_word(const std::string& word);
+
 // Control characters become visible escapes, so that a subject's text cannot drive a terminal.
 std::string printable(std::string_view raw);
 

@@ -19,16 +19,6 @@ bool is_plain(unsigned char letter) {
   return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
 }
 
-std::string shell_word(const std::string& word) {
-  const auto is_safe = [](char letter) {
-    return is_plain(letter) || letter == '/' || letter == '.';
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
-}
-
 }  // namespace
 
 NameMap<std::string> environment_of(Supervisor& supervisor, const LoadedSubject& subject) {
@@ -108,10 +98,13 @@ std::string replay_command(const Supervisor& supervisor,
   // As it was started, where that was this command and not a program that hosts the library.
   const bool is_command = std::string_view(program_invocation_short_name) == "warpcheck";
   std::string command = shell_word(is_command ? program_invocation_name : "warpcheck") + " replay";
-  for (const std::string& plugin : supervisor.setup.plugins)
+  const Setup& setup = supervisor.setup;
+  for (const std::string& plugin : setup.sources.empty() ? setup.plugins : setup.sources)
     command += " --load " + shell_word(plugin);
   if (supervisor.setup.target == WARPCHECK_TARGET_HOST) command += " --target host";
   for (const std::string& argument : arguments) command += " " + shell_word(argument);
+  if (!setup.compiler_arguments.empty()) command += " --";
+  for (const std::string& word : setup.compiler_arguments) command += " " + shell_word(word);
   return command;
 }
 

@@ -25,6 +25,10 @@ struct Setup {
   std::vector<std::string> plugins;
   bool with_production = false;
   std::uint64_t memory = 0;  // 0 for half of what is free.
+
+  // For replay commands: what to --load in place of `plugins`, if anything, and what follows "--".
+  std::vector<std::string> sources;
+  std::vector<std::string> compiler_arguments;
 };
 
 // Runs `cases` in turn, the last up to `repeat` times until it fails. With none, it generates

@@ -1,6 +1,9 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(folder host kernels faulty zoo controls properties oracles cli)
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER lists EXCLUDE REGEX "/skeleton/CMakeLists.txt$")  # Its first user adds it.
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()

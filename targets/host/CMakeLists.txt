@@ -15,7 +15,8 @@ add_library(warpcheck_host_runtime STATIC
 target_include_directories(warpcheck_host_runtime PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_include_directories(warpcheck_host_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(warpcheck_host_runtime PUBLIC Boost::context PRIVATE warpcheck_headers)
+target_link_libraries(warpcheck_host_runtime
+  PUBLIC Boost::context warpcheck_trace PRIVATE warpcheck_headers)
 target_compile_features(warpcheck_host_runtime PUBLIC cxx_std_20)
 target_compile_definitions(warpcheck_host_runtime PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:WARPCHECK_HOST>")
