@@ -10,7 +10,7 @@ namespace {
 
 // A chart's size, and the edges of the plot inside it.
 constexpr double chart_width = 320, chart_height = 132;
-constexpr double left = 36, right = 308, top = 8, bottom = 112;
+constexpr double left = 40, right = 304, top = 8, bottom = 112;
 
 Element add_figure(Element parent, const char* css_class, const std::string& caption) {
   const Element figure = parent.add("figure", css_class);
@@ -113,7 +113,7 @@ void draw_lines(Element parent, const std::string& caption, const std::vector<Se
 }
 
 void draw_errors(Element parent, const Histogram& bins) {
-  const Element chart = add_chart(parent, "errors", "Passing cases by largest error over bound");
+  const Element chart = add_chart(parent, "errors", "Passing cases by error over bound");
   const double width = draw_bars(chart, bins, [](int bin) {
     return bin == 0 ? "no error" : text("{}% to {}% of the bound", 5 * (bin - 1), 5 * bin);
   });
@@ -135,7 +135,7 @@ void draw_sizes(Element parent, const std::string& dim, const Histogram& bins) {
     return with_commas(std::ldexp(1, bin - 1)) + " to " + with_commas(std::ldexp(1, bin) - 1);
   });
   const int count = static_cast<int>(shown.size());
-  for (int bin = 0; bin < count; bin += count / 8 + 1) {
+  for (int bin = 0; bin < count; bin += count / 7 + 1) {
     mark_place(chart, left + (bin + 0.5) * width, bin == 0 ? "0" : power_of_two(bin - 1));
   }
 }

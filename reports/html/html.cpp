@@ -176,14 +176,12 @@ void add_subject_details(Element parent, const Campaigns& all, const SubjectTota
   const Element charts = parent.add("div", "charts");
   if (!subject.timelines.empty()) {
     draw_lines(charts,
-               subject.timelines.size() > 1 ? "Features over time, a line for each shard"
-                                            : "Features over time",
+               subject.timelines.size() > 1 ? "Features over time, by shard" : "Features over time",
                subject.timelines);
   }
   draw_errors(charts, subject.error_over_bound);
   for (const auto& [dim, bins] : subject.sizes) draw_sizes(charts, dim, bins);
-  const Element shares = parent.add("div", "charts");
-  for (const auto& [choice, cases] : subject.choices) draw_shares(shares, choice, cases);
+  for (const auto& [choice, cases] : subject.choices) draw_shares(charts, choice, cases);
 
   if (subject.kernels.empty()) return;
   const Element kernels = parent.add("details", "kernels");
