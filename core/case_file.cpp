@@ -47,13 +47,19 @@ std::vector<CaseDocument> read_case_documents(const fs::path& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) {
     files.clear();
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
+    for (fs::recursive_directory_iterator at(path, error), end; !error && at != end;
+         at.increment(error)) {
+      const fs::directory_entry& entry = *at;
+      std::error_code told_when_read;
       const std::string extension = lower_case(entry.path().extension().string());
       // Editors and archivers leave hidden files beside the real ones.
-      if ((extension == ".json" || extension == ".jsonl") && !entry.is_directory() &&
+      if ((extension == ".json" || extension == ".jsonl") && !entry.is_directory(told_when_read) &&
           !entry.path().filename().string().starts_with('.')) {
         files.push_back(entry.path());
       }
+    }
+    if (error) {
+      throw UsageError(text("{}: cannot list it: {}", printable(path.string()), error.message()));
     }
     std::sort(files.begin(), files.end());
   }

@@ -13,27 +13,83 @@ constexpr std::size_t longest_quote = 60;
 constexpr std::size_t longest_parser_message = 200;
 
 UsageError mismatch(const Json& json, std::string_view what, std::string_view wanted) {
-  return UsageError{text("{} must be {}, not {}", printable(what), wanted,
-                         to_text(json, -1).substr(0, longest_quote))};
+  return UsageError{text("{} must be {}, not {}", printable(what), wanted, excerpt(json))};
 }
+
+// Builds a document from the parser's events. The library's own builders take time that is
+// quadratic in an object's keys or a list's objects, which is hours for a large safetensors header.
+class Builder {
+ public:
+  explicit Builder(Json& root) : root_(root) {}
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(std::int64_t value) { return add(value); }
+  bool number_unsigned(std::uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*source*/) { return add(value); }
+  bool string(std::string& value) { return add(std::move(value)); }
+  bool binary(Json::binary_t& value) { return add(std::move(value)); }
+  bool start_object(std::size_t /*size*/) { return open(Json::object()); }
+  bool start_array(std::size_t /*size*/) { return open(Json::array()); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+
+  bool key(const std::string& name) {
+    if (!open_.back().keys.insert(name).second) {
+      throw UsageError(text("the key {} appears twice", excerpt(name)));
+    }
+    members().emplace_back(name, nullptr);
+    return true;
+  }
+
+  template <typename Error>
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const Error& error) {
+    throw error;
+  }
+
+ private:
+  struct Container {
+    Json* json;
+    std::set<std::string> keys;
+  };
+
+  Json::object_t& members() const { return open_.back().json->get_ref<Json::object_t&>(); }
+
+  Json& next_place() {
+    if (open_.size() > deepest_json_nesting) {
+      throw UsageError(text("nested deeper than the limit of {} levels", deepest_json_nesting));
+    }
+    if (open_.empty()) return root_;
+    Json& parent = *open_.back().json;
+    return parent.is_array() ? parent.emplace_back() : members().back().second;
+  }
+
+  bool add(Json value) {
+    next_place() = std::move(value);
+    return true;
+  }
+  bool open(Json empty) {
+    open_.push_back({&(next_place() = std::move(empty))});
+    return true;
+  }
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  Json& root_;
+  std::vector<Container> open_;
+};
 
 }  // namespace
 
 Json parse_json(std::string_view source) {
-  std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, Json& parsed) {
-    if (depth > deepest_json_nesting) {
-      throw UsageError(text("nested deeper than the limit of {} levels", deepest_json_nesting));
-    }
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key && !keys.back().insert(parsed).second) {
-      throw UsageError(text("the key {} appears twice", to_text(parsed, -1)));
-    }
-    return true;
-  };
   try {
-    return Json::parse(source, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    Json json;
+    Builder builder(json);
+    Json::sax_parse(source, &builder, Json::input_format_t::json, /*strict=*/true,
+                    /*ignore_comments=*/true);
+    return json;
   } catch (const Json::exception& error) {
     std::string message = error.what();
     // A line of a .jsonl file has a number of its own, which "line 1" would contradict.
@@ -48,6 +104,10 @@ Json parse_json(std::string_view source) {
 
 std::string to_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string excerpt(const Json& json) {
+  return printable(to_text(json, -1).substr(0, longest_quote));
 }
 
 const Json& as_object(const Json& json, std::string_view what) {

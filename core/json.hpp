@@ -22,6 +22,9 @@ Json parse_json(std::string_view source);
 // Bytes that are not UTF-8, which a subject may print, become U+FFFD.
 std::string to_text(const Json& json, int indent);
 
+// The start of a value, as a message may quote it.
+std::string excerpt(const Json& json);
+
 const Json& as_object(const Json& json, std::string_view what);
 const Json& as_array(const Json& json, std::string_view what);
 std::string as_string(const Json& json, std::string_view what);

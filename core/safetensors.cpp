@@ -31,7 +31,7 @@ void require_shape(const Json& entry, const Layout& layout) {
   if (shape != needed &&
       !(layout.elements() == 1 && std::all_of(shape.begin(), shape.end(), is_one))) {
     throw UsageError(
-        text("its shape is {}, and the case needs {}", to_text(shape, -1), to_text(needed, -1)));
+        text("its shape is {}, and the case needs {}", excerpt(shape), to_text(needed, -1)));
   }
 }
 
@@ -66,8 +66,10 @@ std::string read_safetensor(const std::filesystem::path& path, const Layout& lay
   return within(printable(path.string()), [&] {
     std::error_code error;
     const std::uint64_t size = std::filesystem::file_size(path, error);
+    // Before it is opened, since opening a pipe waits for a writer.
+    if (error) throw UsageError(error.message());
     std::ifstream file(path, std::ios::binary);
-    if (error || !file) throw UsageError(error ? error.message() : "cannot open it");
+    if (!file) throw UsageError("cannot open it");
     std::uint64_t header_bytes = 0;
     std::memcpy(&header_bytes, read_bytes(file, 0, 8).data(), 8);
     if (header_bytes > std::min(size - 8, most_safetensors_header_bytes)) {
