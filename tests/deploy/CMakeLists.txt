@@ -2,6 +2,6 @@
 add_executable(annotations_tests annotations_test.cpp ${PROJECT_SOURCE_DIR}/reports/annotations.cpp)
 target_link_libraries(annotations_tests PRIVATE warpcheck_reports GTest::gmock GTest::gtest_main)
 target_compile_options(annotations_tests PRIVATE -O0)
-add_dependencies(annotations_tests warpcheck_subjects_host)
+add_dependencies(annotations_tests warpcheck_operations warpcheck_subjects_host)
 gtest_discover_tests(annotations_tests
   TEST_PREFIX deploy. PROPERTIES LABELS cpu DISCOVERY_MODE PRE_TEST)
