@@ -12,6 +12,8 @@
 namespace warpcheck {
 namespace {
 
+constexpr std::size_t longest_suggested_name = 80;
+
 std::string read_bytes(std::ifstream& file, std::uint64_t begin, std::uint64_t count) {
   std::string bytes(count, '\0');
   if (!file.seekg(begin).read(bytes.data(), count)) throw UsageError("the file is cut short");
@@ -79,7 +81,9 @@ std::string read_safetensor(const std::filesystem::path& path, const Layout& lay
     const Json header = parse_json(read_bytes(file, 8, header_bytes));
     if (!as_object(header, "the header").contains(layout.name())) {
       std::vector<std::string> names;
-      for (const auto& item : header.items()) names.push_back(item.key());
+      for (const auto& item : header.items()) {
+        names.push_back(printable(item.key().substr(0, longest_suggested_name)));
+      }
       throw unknown_name("tensor", layout.name(), names);
     }
     return within("tensor " + layout.name(), [&] {
