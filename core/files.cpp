@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <random>
 #include <vector>
 
 #include "core/text.hpp"
@@ -31,7 +33,9 @@ bool is_stream(const fs::path& path) {
 }
 
 fs::path temporary_beside(const fs::path& path) {
-  return fs::path(path).replace_filename(text(".{}.{}.tmp", path.filename().string(), getpid()));
+  // Threads, and machines that share a folder, may write the same file at once.
+  return fs::path(path).replace_filename(
+      text(".{}.{:08x}.tmp", path.filename().string(), std::random_device()()));
 }
 
 }  // namespace
@@ -56,7 +60,7 @@ std::string read_file(const fs::path& path, std::uintmax_t most_bytes) {
 void write_file(const fs::path& path, std::string_view content) {
   std::error_code error;
   if (path.has_parent_path()) fs::create_directories(path.parent_path(), error);
-  if (error) throw failure(path, "make its folder", error.message());
+  if (error) throw WriteError(failure(path, "make its folder", error.message()).what());
   const bool in_place = is_stream(path);
   const fs::path destination = in_place ? path : fs::weakly_canonical(path, error);
   const fs::path written = in_place ? path : temporary_beside(destination);
@@ -67,8 +71,29 @@ void write_file(const fs::path& path, std::string_view content) {
                      std::rename(written.c_str(), destination.c_str()) != 0))) {
     const std::string cause = std::strerror(errno);
     if (!in_place) fs::remove(written, error);
-    throw failure(path, "write it", cause);
+    throw WriteError(failure(path, "write it", cause).what());
   }
+}
+
+void remove_temporaries(const fs::path& folder, std::chrono::seconds age) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().starts_with('.') && entry.path().extension() == ".tmp" &&
+        entry.last_write_time(ignored) <= fs::file_time_type::clock::now() - age) {
+      fs::remove(entry.path(), ignored);
+    }
+  }
+}
+
+std::vector<fs::path> visible_files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (!entry.path().filename().string().starts_with('.') && entry.is_regular_file(ignored))
+      files.push_back(entry.path());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
 }
 
 void require_writable(const fs::path& path) {

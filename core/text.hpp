@@ -26,6 +26,12 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A file could not be written, as on a full disk.
+class WriteError : public UsageError {
+ public:
+  using UsageError::UsageError;
+};
+
 // Runs `body`, and puts `place` in front of the message of a UsageError.
 template <typename Body>
 auto within(const std::string& place, const Body& body) {

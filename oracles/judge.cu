@@ -27,7 +27,10 @@ struct JudgeElement {
     }
     const std::uint32_t bits = output.bits(row, column);
     const double got = decode(bits, output.dtype);
-    if (allowed.admits(got)) return;
+    if (allowed.admits(got)) {
+      if (got != allowed.expected) record_admitted(got, allowed, bounds[index]);
+      return;
+    }
 
     counts[Tally::wrong] += 1;
     counts[Tally::unwritten] += bits == poison ? 1 : 0;
@@ -35,7 +38,37 @@ struct JudgeElement {
     counts[Tally::zero] += got == 0 ? 1 : 0;
     counts[Tally::too_large] += fabs(got) > fabs(allowed.expected) ? 1 : 0;
     counts[Tally::too_high] += got > allowed.expected ? 1 : 0;
+    mark(row, column);
     record(row, column, got, allowed);
+  }
+
+  // The final rounding explains half a step of the distance, and the bound must cover the rest.
+  WARPCHECK_PORTABLE void record_admitted(double got, const Allowed& allowed,
+                                          const WarpcheckBound& bound) const {
+    if (!is_finite(got) || !is_finite(allowed.expected)) return;
+    const Format& format = rounding.format;
+    raise_to(tally->admitted_ulps, ulp_distance(got, allowed.expected, format));
+    if (got == 0 && rounding.flushed > 0) return;
+    const double half_step =
+        power_of_two(exponent_of(fmax(fabs(got), format.smallest_normal())) - format.precision);
+    const double distance = fabs(got - bound.value) - half_step;
+    if (distance > reinterpret_bits<double>(tally->used_share) * fabs(bound.error)) {
+      raise_to(tally->used_share,
+               reinterpret_bits<Counter>(fmin(1.0, distance / fabs(bound.error))));
+    }
+  }
+
+  WARPCHECK_PORTABLE void mark(std::int64_t row, std::int64_t column) const {
+    const auto band = [](std::int64_t index, std::int64_t extent, int bands) {
+      return extent <= bands ? index : index * bands / extent;
+    };
+    Counter& bits = tally->map[band(row, output.rows, Tally::map_rows)];
+    const Counter bit = Counter{1} << band(column, output.columns, Tally::map_columns);
+#ifdef __CUDA_ARCH__
+    if ((bits & bit) == 0) atomicOr(&bits, bit);
+#else
+    bits |= bit;
+#endif
   }
 
   WARPCHECK_PORTABLE void record(Counter row, Counter column, double got,

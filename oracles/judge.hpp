@@ -76,6 +76,14 @@ struct Tally {
   Counter most_ulps;
   Counter worst;  // Ranks by distance from the allowed range, then by earliest position.
 
+  // The output in bands of rows and of columns, with a bit set where a wrong element lies.
+  static constexpr int map_rows = 32, map_columns = 64;
+  Counter map[map_rows];
+
+  // Extremes over the admitted elements.
+  Counter admitted_ulps;
+  Counter used_share;  // The bits of the share of its bound that an element must have used.
+
   static constexpr int position_bits = 40;
   static constexpr Counter position_mask = (Counter{1} << position_bits) - 1;
   // As row * columns + column.

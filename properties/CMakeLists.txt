@@ -4,9 +4,9 @@ add_library(warpcheck_properties STATIC
   # Running one
   dump.cpp mismatch.cpp runner.cpp stage.cpp
   # The worker and its supervisor
-  protocol.cpp supervisor.cpp worker.cpp worker_process.cpp
+  protocol.cpp supervisor.cpp worker.cpp worker_process.cpp worker_state.cpp
   # Findings
-  explain.cpp finding_file.cpp investigation.cpp results.cpp
+  case_filter.cpp expected.cpp explain.cpp finding_file.cpp investigation.cpp results.cpp
   # Drivers
   check.cpp replay.cpp subject_run.cpp sweep.cpp)
 target_link_libraries(warpcheck_properties PUBLIC

@@ -41,24 +41,13 @@ std::vector<Plan> make_plans(const Supervisor& supervisor, const CheckOptions& o
   const bool has_regressions = std::filesystem::exists(options.regressions, ignored);
   const auto documents =
       has_regressions ? read_case_documents(options.regressions) : std::vector<CaseDocument>();
+  const std::vector<const LoadedSubject*> subjects = select_subjects(supervisor, options.subjects);
+  require_settings(subjects, options.settings, !options.subjects.empty());
   std::vector<Plan> plans;
-  std::vector<std::string> names;
-  for (const LoadedSubject* subject : select_subjects(supervisor, options.subjects)) {
+  plans.reserve(subjects.size());
+  for (const LoadedSubject* subject : subjects) {
     plans.push_back({subject, narrowed(*subject, options.settings),
                      regressions_of(*subject, supervisor.catalog, documents)});
-    const auto reason = plans.back().domain.why_empty();
-    if (reason && !options.subjects.empty()) {
-      throw UsageError(text("--set leaves {} no case: {}", subject->name, *reason));
-    }
-    for (const std::string& name : subject->domain.narrowable_names()) names.push_back(name);
-  }
-  for (const Setting& setting : options.settings) {
-    within("--set",
-           [&] { return require_index(names, setting.name, "dim, dtype variable or attribute"); });
-  }
-  if (std::all_of(plans.begin(), plans.end(),
-                  [](const Plan& plan) { return plan.domain.why_empty(); })) {
-    throw UsageError("--set leaves no subject any case");
   }
   return plans;
 }
@@ -86,7 +75,8 @@ class Search {
         request_{.subject = run.subject.name,
                  .options = {run.common.properties},
                  .settings = options.settings,
-                 .seed = options.seed} {}
+                 .seed = options.seed,
+                 .expected = run.accepted.entries()} {}
 
   void run() {
     while (runs_to_a_failure() && counts_.total() != goal_ && watch_.seconds() < seconds_) {
@@ -99,10 +89,13 @@ class Search {
     request_.first = counts_.total();
     request_.count = goal_ > 0 ? goal_ - request_.first : std::numeric_limits<std::int64_t>::max();
     request_.seconds = seconds_ - watch_.seconds();
-    const Batch batch = run_.supervisor.run_generated(request_, [&](Counts so_far) {
-      so_far.add(counts_);
-      run_.observer.on_progress(run_.subject.name, so_far, goal_);
-    });
+    const Batch batch =
+        run_.supervisor.run_generated(request_, {[&](const Progress& progress) {
+                                        Counts so_far = progress.counts;
+                                        so_far.add(counts_);
+                                        run_.observer.on_progress(run_.subject.name, so_far, goal_);
+                                      }});
+    run_.accepted.add(batch.expected);
     counts_.add(batch.counts);
     if (!batch.last.failed()) return false;
 
@@ -113,12 +106,13 @@ class Search {
                     .outcome = batch.last,
                     .cases_run = batch.index + 1,
                     .seconds_until = watch_.seconds()};
-    if (finding.outcome.timed_out) {
+    if (finding.outcome.timed_out && !run_.accepted.find(finding.c, finding.outcome)) {
       run_.observer.on_activity(run_.subject.name, "confirming a hang");
       const Attempt longer{
           .c = finding.c, .options = request_.options, .patience = Patience::confirming};
       finding.outcome = run_.supervisor.run(run_.subject, longer).last;
     }
+    run_.accepted.count(finding.c, finding.outcome);
     counts_.add(finding.outcome);
     if (!finding.outcome.failed() || is_known(finding.outcome)) return true;
 

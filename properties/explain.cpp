@@ -90,6 +90,7 @@ class Explainer {
       explain_dim(domain_.dims[i], has_threshold[i]);
     for (const Choice& choice : domain_.choices) explain_choice(choice);
     explain_values();
+    finding_.when = join(terms_, " and ");
     std::vector<std::string>& needs = finding_.needs = dim_needs_;
     needs.insert(needs.end(), other_needs_.begin(), other_needs_.end());
     if (!irrelevant_.empty()) {
@@ -149,8 +150,11 @@ class Explainer {
     // A remainder may be all that keeps the size below from failing.
     const bool is_first_of_rule = rule && (rule->find(" = ") != std::string::npos ||
                                            rule->ends_with(text("% {} == 0", size)));
-    if (has_threshold && !is_first_of_rule) dim_needs_.push_back(text("{} >= {}", dim.name, size));
+    if (has_threshold && !is_first_of_rule) {
+      terms_.push_back(dim_needs_.emplace_back(text("{} >= {}", dim.name, size)));
+    }
     if (rule) dim_needs_.push_back(*rule);
+    if (rule && !rule->starts_with("certain ")) terms_.push_back(*rule);
     if (is_probed && !rule && !has_threshold) irrelevant_.push_back(dim.name);
   }
 
@@ -178,6 +182,10 @@ class Explainer {
                                    (choice.kind == ChoiceKind::dtype ? "'s dtype" : ""));
     }
     other_needs_.push_back(text("{} = {}", choice.name, join(failing, " or ")));
+    // That a few numbers pass is mostly luck.
+    const bool is_number = std::holds_alternative<double>(choice.values.front());
+    if (!failing.empty() && !(is_number && std::ssize(failing) > passing))
+      terms_.push_back(text("{} = {}", choice.name, join(failing, ",")));
   }
 
   void explain_placements() {
@@ -190,18 +198,21 @@ class Explainer {
       plain.tensors.at(layout.name()).placement = {};
       if (fails(plain) != false) continue;
       std::vector<std::string> traits;
-      if (placement.offset != 0)
-        traits.push_back(text("{} bytes off a 256-byte boundary", layout.misalignment));
-      if (placement.guard == Guard::back) traits.emplace_back("at the end of its memory");
-      if (!placement.order.empty()) traits.emplace_back("not row-major");
-      if (placement.broadcast != 0) traits.emplace_back("broadcast");
-      if (layout.is_stretched()) {
-        traits.push_back(
-            text("spanning over 2^{} elements", exponent_of(static_cast<double>(layout.span()))));
-      } else if (placement.pad != 0 || placement.step != 1) {
-        traits.emplace_back(placement.step != 1 ? "with gaps between its elements"
-                                                : "with padded rows");
-      }
+      const auto add = [&](bool holds, std::string trait, const char* term) {
+        if (!holds) return;
+        traits.push_back(std::move(trait));
+        terms_.push_back(layout.name() + "." + term);
+      };
+      const bool is_huge = layout.is_stretched();
+      add(placement.offset != 0, text("{} bytes off a 256-byte boundary", layout.misalignment),
+          layout.misalignment % 16 != 0 ? "misalignment % 16 != 0" : "misalignment >= 0");
+      add(placement.guard == Guard::back, "at the end of its memory", "guarded_behind = true");
+      add(!placement.order.empty(), "not row-major", "permuted = true");
+      add(placement.broadcast != 0, "broadcast", "broadcast = true");
+      add(is_huge, text("spanning over 2^{} elements", exponent_of(1.0 * layout.span())),
+          "span >= 536870912");
+      add(!is_huge && placement.step != 1, "with gaps between its elements", "step > 1");
+      add(!is_huge && placement.step == 1 && placement.pad != 0, "with padded rows", "pad > 0");
       other_needs_.push_back(layout.name() + " " + list_in_words(traits));
     }
     if (all_plain) irrelevant_.emplace_back("layout");
@@ -227,11 +238,18 @@ class Explainer {
       if (!spec->is_drawn() || is_plain ||
           ever_fails(with_ordinary_values(c_, spec->name)) != false)
         continue;
+      const double peak = peak_of(values);
+      if (values.scale == 1 || values.recipe == Recipe::patterns) {
+        terms_.push_back(text("{}.recipe = {}", spec->name, name_of(values.recipe)));
+      } else {
+        terms_.push_back(text("{}.peak {} {:.2g}", spec->name, peak < 1 ? "<" : ">",
+                              peak < 1 ? 2 * peak : peak / 2));
+      }
       other_needs_.push_back(
           values.recipe == Recipe::patterns ? "certain bit patterns in " + spec->name
           : values.scale == 1
               ? text("{} values in {}", name_of(values.recipe), spec->name)
-              : text("{} near {:.2g}", spec->name, std::copysign(peak_of(values), values.scale)));
+              : text("{} near {:.2g}", spec->name, std::copysign(peak, values.scale)));
     }
   }
 
@@ -264,7 +282,7 @@ class Explainer {
                     .count = 128,
                     .seconds = 0.3};
     for (const auto& [dim, size] : c.dims) request.settings.push_back({dim, text("{}", size)});
-    const Batch batch = with_.supervisor.run_generated(request, {});
+    const Batch batch = with_.supervisor.run_generated(request);
     return !batch.last.failed() && batch.counts.judged_nonempty > 0;
   }
 
@@ -301,6 +319,7 @@ class Explainer {
   const double seconds_;
   const Stopwatch watch_;
   std::vector<std::string> dim_needs_, other_needs_, irrelevant_;
+  std::vector<std::string> terms_;  // Of a CaseFilter.
 };
 
 }  // namespace

@@ -19,10 +19,20 @@ bool is_plain(unsigned char letter) {
   return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
 }
 
+void add_map(Json& json, const char* key, const Outcome& outcome) {
+  const auto& [rows, columns, cells] = outcome.map;
+  if (cells.empty()) return;
+  json[key] = {{"tensor", outcome.tensor}, {"rows", rows}, {"columns", columns}, {"cells", cells}};
+}
+
+const std::vector<std::string>& loaded_by(const Setup& setup) {
+  return setup.sources.empty() ? setup.plugins : setup.sources;
+}
+
 }  // namespace
 
 NameMap<std::string> environment_of(Supervisor& supervisor, const LoadedSubject& subject) {
-  static NameMap<std::string> hashes;
+  thread_local NameMap<std::string> hashes;
   std::string& hash = hashes[subject.library];
   if (hash.empty()) hash = text("{:016x}", hash_of(read_file(subject.library, ~std::uintmax_t{0})));
   NameMap<std::string> facts = supervisor.environment();
@@ -41,6 +51,7 @@ Json details_to_json(const Finding& finding, const LoadedSubject& subject) {
   const auto add = [&](const char* key, const auto& value) {
     if (!value.empty()) json[key] = value;
   };
+  add("summary", describe(finding.c, subject.domain));
   add("message", outcome.message);
   add("tensor", outcome.tensor);
   add("worst", outcome.worst);
@@ -50,8 +61,11 @@ Json details_to_json(const Finding& finding, const LoadedSubject& subject) {
   add("recorded", outcome.recorded);
   add("printed", outcome.printed);
   add("needs", finding.needs);
+  if (finding.when) json["when"] = *finding.when;
   add("at_model_size", finding.at_model_size);
   add("alike", finding.alike);
+  add_map(json, "map", outcome);
+  add_map(json, "original_map", finding.original_outcome);
   json["elements"] = static_cast<std::int64_t>(largest_tensor(signature, finding.c));
   if (finding.cases_run > 0) {
     json["cases_until"] = finding.cases_run;
@@ -67,15 +81,19 @@ Json details_to_json(const Finding& finding, const LoadedSubject& subject) {
   return json;
 }
 
-std::string file_stem_for(const Case& c, const LoadedSubject& subject) {
+std::string file_name_for(const LoadedSubject& subject) {
   std::string name = subject.name.substr(0, 120);
   std::replace_if(
       name.begin(), name.end(), [](char letter) { return !is_plain(letter); }, '_');
-  return text("{}-{:08x}", name, hash_of(case_to_text(c, subject.domain)) >> 32);
+  return name;
+}
+
+std::string file_stem_for(const Case& c, const LoadedSubject& subject) {
+  return text("{}-{:08x}", file_name_for(subject), hash_of(case_to_text(c, subject.domain)) >> 32);
 }
 
 void save_finding(Finding& finding, const LoadedSubject& subject, Supervisor& supervisor,
-                  const std::filesystem::path& out) {
+                  const std::filesystem::path& folder) {
   Json json = case_to_json(finding.c, subject.domain);
   for (const Case& earlier : finding.after)
     json["after"].push_back(case_to_json(earlier, subject.domain));
@@ -84,13 +102,60 @@ void save_finding(Finding& finding, const LoadedSubject& subject, Supervisor& su
   json["contract"] = settings_of(subject.contract(binding.call));
   json["environment"] = environment_of(supervisor, subject);
   json["finding"] = details_to_json(finding, subject);
+  json["finding"]["load"] = loaded_by(supervisor.setup);
+  json["finding"]["compiler_arguments"] = supervisor.setup.compiler_arguments;
 
-  const std::string file = out / "findings" / (file_stem_for(finding.c, subject) + ".json");
+  const std::string file = folder / (file_stem_for(finding.c, subject) + ".json");
   write_file(file, to_text(json, 2) + "\n");
   std::error_code ignored;
   if (!finding.file.empty() && finding.file != file) std::filesystem::remove(finding.file, ignored);
   finding.file = file;
   finding.replay_command = replay_command(supervisor, {file});
+}
+
+Finding read_finding(const CaseDocument& document, const LoadedSubject& subject,
+                     const Supervisor& supervisor) try {
+  const auto read_case = [&](const Json& json) {
+    return case_from_json(json, subject, document.file.parent_path());
+  };
+  const Json& details = required(*document.json, "finding");
+  const auto take = [&](const char* key, auto& value) {
+    if (details.contains(key)) details[key].get_to(value);
+  };
+  Finding finding{.c = read_case(*document.json), .file = document.file};
+  finding.replay_command = replay_command(supervisor, {finding.file});
+  for (const Json& earlier : array_at(*document.json, "after"))
+    finding.after.push_back(read_case(earlier));
+  Outcome& outcome = finding.outcome;
+  outcome = failure(static_cast<Property>(require_index(
+                        property_names, details.at("property").get<std::string>(), "property")),
+                    "");
+  take("message", outcome.message);
+  take("tensor", outcome.tensor);
+  take("worst", outcome.worst);
+  take("pattern", outcome.pattern);
+  take("confirmation", outcome.confirmation);
+  take("recorded", outcome.recorded);
+  take("printed", outcome.printed);
+  take("looser_contract", finding.looser_contract);
+  take("needs", finding.needs);
+  take("at_model_size", finding.at_model_size);
+  take("cases_until", finding.cases_run);
+  take("seconds_until", finding.seconds_until);
+  take("shrink_steps", finding.steps);
+  take("repeat", finding.repeat);
+  outcome.timed_out =
+      outcome.property == Property::hang && outcome.message.starts_with("no result");
+  finding.tried_model_sizes = !finding.at_model_size.empty();
+  if (details.contains("when")) take("when", finding.when.emplace());
+  if (details.contains("original")) finding.original = read_case(details["original"]);
+  if (details.contains("intermittent")) {
+    details["intermittent"].at("failures").get_to(finding.failures);
+    details["intermittent"].at("runs").get_to(finding.runs);
+  }
+  return finding;
+} catch (const Json::exception& error) {
+  throw UsageError(error.what());
 }
 
 std::string replay_command(const Supervisor& supervisor,
@@ -99,8 +164,7 @@ std::string replay_command(const Supervisor& supervisor,
   const bool is_command = std::string_view(program_invocation_short_name) == "warpcheck";
   std::string command = shell_word(is_command ? program_invocation_name : "warpcheck") + " replay";
   const Setup& setup = supervisor.setup;
-  for (const std::string& plugin : setup.sources.empty() ? setup.plugins : setup.sources)
-    command += " --load " + shell_word(plugin);
+  for (const std::string& plugin : loaded_by(setup)) command += " --load " + shell_word(plugin);
   if (supervisor.setup.target == WARPCHECK_TARGET_HOST) command += " --target host";
   for (const std::string& argument : arguments) command += " " + shell_word(argument);
   if (!setup.compiler_arguments.empty()) command += " --";

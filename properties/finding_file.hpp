@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "core/case_file.hpp"
 #include "core/json.hpp"
 #include "properties/results.hpp"
 #include "properties/supervisor.hpp"
@@ -15,12 +16,19 @@ NameMap<std::string> environment_of(Supervisor& supervisor, const LoadedSubject&
 // What is known about a finding, apart from its case.
 Json details_to_json(const Finding& finding, const LoadedSubject& subject);
 
+// The subject's name in letters that are safe in a path.
+std::string file_name_for(const LoadedSubject& subject);
+
 // A name for files about a case: the subject and a hash of the case.
 std::string file_stem_for(const Case& c, const LoadedSubject& subject);
 
-// Writes it under `out`/findings, and only then removes the file that it had there.
+// Writes it in the folder, and only then removes the file that it had there.
 void save_finding(Finding& finding, const LoadedSubject& subject, Supervisor& supervisor,
-                  const std::filesystem::path& out);
+                  const std::filesystem::path& folder);
+
+// What `save_finding` wrote, as far as reports need it. Throws UsageError.
+Finding read_finding(const CaseDocument& document, const LoadedSubject& subject,
+                     const Supervisor& supervisor);
 
 // Safe to paste into a shell.
 std::string replay_command(const Supervisor& supervisor, const std::vector<std::string>& arguments);

@@ -44,7 +44,7 @@ class Pursuit {
   }
 
  private:
-  void save() { save_finding(finding_, with_.subject, supervisor_, with_.out); }
+  void save() { save_finding(finding_, with_.subject, supervisor_, with_.folder); }
 
   // Runs the case from a new process until its rate of failure is known, and keeps the details.
   // State that earlier launches left may have decided which property failed, so on its first try a
@@ -152,7 +152,8 @@ Attempt Investigation::attempt_like(const Finding& finding, const Case& c) const
 bool Investigation::fails_alike(const Finding& finding, const Case& c) const {
   if (subject.why_unsupported(c, supervisor.device())) return false;
   const Outcome outcome = supervisor.run(subject, attempt_like(finding, c)).last;
-  return outcome.failed() && outcome.property == finding.outcome.property;
+  return outcome.failed() && outcome.property == finding.outcome.property &&
+         !accepted.find(c, outcome);
 }
 
 }  // namespace warpcheck

@@ -15,8 +15,9 @@ struct Investigation {
   const Domain& domain;  // Shrinking stays inside it.
   unsigned properties;
   double shrink_seconds;
-  std::filesystem::path out;
+  std::filesystem::path folder;  // Of the finding's file.
   const Observer& observer;
+  const Expectations& accepted;  // A new fault must not shrink into one of these.
   // Up to that many of the cases that ran just before, the earliest first. It may be empty.
   std::function<std::vector<Case>(std::int64_t)> earlier_cases;
 

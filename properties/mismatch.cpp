@@ -54,6 +54,18 @@ std::string manner_of(const Tally& tally) {
   return shares_a_factor ? direction + " by the same factor" : direction;
 }
 
+WrongMap map_of(const Tally& tally, const DLTensor& tensor) {
+  const TensorView<max_rank> view(tensor);
+  WrongMap map{view.rows, view.columns};
+  for (int row = 0; row < std::min<std::int64_t>(view.rows, Tally::map_rows); ++row) {
+    std::string& cells = map.cells.emplace_back();
+    for (int bit = 0; bit < std::min<std::int64_t>(view.columns, Tally::map_columns); ++bit) {
+      cells += (tally.map[row] >> bit & 1) != 0 ? '#' : '.';
+    }
+  }
+  return map;
+}
+
 // The shortest digits that tell a value of at most fp32's precision.
 std::string digits(double value) {
   return is_nan(value) ? "NaN" : text("{}", static_cast<float>(value));
@@ -113,6 +125,7 @@ Outcome describe_mismatch(const StagedCase& staged, std::size_t output, const Ta
   outcome.tensor = staged.binding.layouts()[output].name();
   outcome.wrong = static_cast<std::int64_t>(tally.counts[Tally::wrong]);
   outcome.worst_position = tally.worst_position();
+  outcome.map = map_of(tally, staged.binding.tensor(output));
   const std::string manner = manner_of(tally);
   outcome.pattern = text("{} of {} wrong in {}{}", outcome.wrong, tally.counts[Tally::judged],
                          outcome.tensor, place_of(tally, staged.binding.tensor(output)));

@@ -8,15 +8,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarpcheckDevice, target, capability, multipro
 
 namespace warpcheck {
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrongMap, rows, columns, cells)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expected, property, when, reason, tensor, met, failed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, name, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOptions, properties, always_stream, details, launch_only,
                                    dump, loosening)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, verdict, property, message, is_empty, ends_worker,
-                                   checksum, tensor, pattern, wrong, worst_position, recorded,
-                                   worst, confirmation)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, target, plugins, with_production, memory)
+                                   ran_out_of_memory, error_over_bound, ulps, map, checksum, tensor,
+                                   pattern, wrong, worst_position, recorded, worst, confirmation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setup, target, plugins, with_production, memory, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, subject, options, cases, repeat, settings,
-                                   without_large, seed, first, count, seconds)
+                                   without_large, seed, first, count, seconds, expected,
+                                   is_self_test, extension)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, error, outcome, notes, device, environment)
 
 namespace {

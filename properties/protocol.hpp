@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/abi.h"
+#include "properties/expected.hpp"
 #include "properties/generator.hpp"
 #include "properties/outcome.hpp"
 #include "properties/runner.hpp"
@@ -25,6 +26,7 @@ struct Setup {
   std::vector<std::string> plugins;
   bool with_production = false;
   std::uint64_t memory = 0;  // 0 for half of what is free.
+  int device = 0;            // Among the visible GPUs.
 
   // For replay commands: what to --load in place of `plugins`, if anything, and what follows "--".
   std::vector<std::string> sources;
@@ -45,6 +47,10 @@ struct Request {
   std::int64_t first = 0;
   std::int64_t count = 0;
   double seconds = 0;
+  std::vector<Expected> expected;  // It goes on past these failures, if it survives them.
+
+  bool is_self_test = false;  // Runs a known-good kernel instead, and none of the subject.
+  std::string extension;      // For the WorkerExtension, which then runs instead.
 };
 
 struct Reply {
@@ -63,11 +69,16 @@ struct Progress {
   std::atomic<bool> in_subject;
   std::atomic<double> work;         // Of the case, in elements.
   std::atomic<std::int64_t> index;  // Of the generated case, or of the repeat.
-  Counts counts;                    // Of the generated cases that did not fail.
+  Counts counts;                    // Of the generated cases that did not end the batch.
+  ExpectedCounts expected;
   // What the worker knew of a fault as it died.
   Property fault;
   char last_words[512];
+  alignas(64) std::byte extension[1 << 20];
 };
+
+// A line that starts with this is news from a WorkerExtension, and no reply.
+inline constexpr char event_mark = '+';
 
 // One line each.
 std::string encode(const Setup& setup);

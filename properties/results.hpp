@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/catalog.hpp"
+#include "properties/expected.hpp"
 #include "properties/outcome.hpp"
 
 namespace warpcheck {
@@ -27,6 +28,8 @@ struct Finding {
   std::int64_t failures = 1, runs = 1, repeat = 1;
 
   std::vector<std::string> needs;
+  std::optional<std::string> when;  // What of `needs` a CaseFilter can state, once it is explained.
+  std::int64_t hits = 0;            // The failing cases that a campaign has laid to it.
   std::vector<std::string> looser_contract;  // Under which the subject passes at these shapes.
   std::string at_model_size;                 // A case of ordinary size and values that fails too.
   bool tried_model_sizes = false;
@@ -46,6 +49,7 @@ struct SubjectResult {
   Counts counts;
   std::int64_t regressions = 0;  // Replayed first, and not in the counts unless one failed.
   std::vector<Finding> findings;
+  std::vector<Expected> accepted;
   std::vector<std::string> left_out;     // By the domain.
   std::vector<std::string> not_checked;  // Properties.
   std::vector<std::string> notes;
@@ -57,6 +61,7 @@ struct RunResult {
   NameMap<std::string> environment;
   std::uint64_t seed = 0;
   std::vector<SubjectResult> subjects;
+  std::vector<std::string> errors;  // That are no one subject's.
 
   // 0 all passed, 1 a finding, 2 an error, 77 everything was skipped.
   int exit_code() const;
@@ -71,6 +76,9 @@ struct Observer {
       on_progress = [](const std::string&, const Counts&, std::int64_t) {};
   std::function<void(const std::string& subject, const char* activity)> on_activity =
       [](const std::string&, const char*) {};
+  // Of a campaign: how it stands, many times a second, and what has happened.
+  std::function<void(const std::string&)> on_status = [](const std::string&) {};
+  std::function<void(const std::string&)> on_news = [](const std::string&) {};
   std::function<void(const SubjectResult&)> on_result = [](const SubjectResult&) {};
 };
 

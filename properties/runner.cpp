@@ -53,6 +53,7 @@ class Runner::Trial {
       outcome = run_properties();
     } catch (const OutOfMemory&) {
       outcome = without_result(Verdict::not_run, "the device is out of memory");
+      outcome.ran_out_of_memory = true;
     } catch (const DeviceError& error) {
       if (!in_subject_ && !may_have_stray_work_)
         throw UsageError(text("the harness failed on the GPU: {}", error.what()));
@@ -89,6 +90,12 @@ class Runner::Trial {
         break;
       }
     }
+    for (std::size_t i = 0; i < layouts().size(); ++i) {
+      if (!layouts()[i].spec->is_written()) continue;
+      outcome.ulps[layouts()[i].name()] = static_cast<std::int64_t>(first[i].tally.admitted_ulps);
+      outcome.error_over_bound =
+          std::max(outcome.error_over_bound, reinterpret_bits<double>(first[i].tally.used_share));
+    }
     const auto main_output =
         std::find_if(layouts().begin(), layouts().end(),
                      [](const Layout& layout) { return layout.spec->is_written(); });
@@ -124,7 +131,10 @@ class Runner::Trial {
     std::vector<StoredTensor> dump;
     // The inputs are written first, since the launch may end the process.
     if (!options_.dump.empty()) write_safetensors(options_.dump, dump = dump_inputs(staged_));
-    if (Ending ending = launch_and_wait()) return ending;
+    runner_.on_first_launch(true);
+    Ending ending = launch_and_wait();
+    runner_.on_first_launch(false);
+    if (ending) return ending;
     if (!options_.dump.empty()) {
       dump_outputs(staged_, contract_, dump);
       write_safetensors(options_.dump, dump);
@@ -219,7 +229,10 @@ class Runner::Trial {
     if (status == WARPCHECK_OK) return std::nullopt;
     const std::string& reason = staged_.binding.said["reason"];
     if (status == WARPCHECK_DECLINED) return without_result(Verdict::unsupported, reason);
-    return failure(Property::launch, reason);
+    Outcome outcome = failure(Property::launch, reason);
+    outcome.ran_out_of_memory = reason.find("out of memory") != std::string::npos ||
+                                reason.find("bad_alloc") != std::string::npos;
+    return outcome;
   }
 
   // The memory and accuracy properties of the launch that has just ended.
@@ -290,6 +303,18 @@ class Runner::Trial {
   bool in_subject_ = false;
   bool may_have_stray_work_ = false;  // In another stream, where it can fault at any time.
 };
+
+bool Runner::fills_correctly(const LoadedSubject& subject, const Case& c) {
+  const auto checksum_on = [&](Stage& stage) {
+    StagedCase staged(stage, subject, c);
+    staged.place();
+    staged.prepare(poisons[0]);
+    return input_checksum(staged, staged.read_records());
+  };
+  const std::unique_ptr<Target> cpu = make_host_target();
+  Stage on_cpu(*cpu);
+  return checksum_on(stage_) == checksum_on(on_cpu);
+}
 
 Outcome Runner::run(const LoadedSubject& subject, const Case& c, const RunOptions& options) {
   if (auto reason = subject.why_unsupported(c, stage_.target.device())) {

@@ -29,11 +29,16 @@ class Runner {
 
   // Told the staged case while the subject's code may be running, and null while it is not.
   std::function<void(const StagedCase*)> on_subject = [](const StagedCase*) {};
+  // Told true before a case's first launch, and false once that has ended.
+  std::function<void(bool)> on_first_launch = [](bool) {};
   // Shown the bounds, on the device, by which the outputs of a case's first launch are judged.
   std::function<void(const StagedCase&, std::size_t output, const WarpcheckWindow&,
                      const WarpcheckBound*)>
       on_bounds;
   std::set<std::string> notes;
+
+  // Whether the harness's own kernels give a case the same inputs on the target as on the CPU.
+  bool fills_correctly(const LoadedSubject& subject, const Case& c);
 
  private:
   class Trial;

@@ -28,8 +28,28 @@ std::vector<const LoadedSubject*> select_subjects(const Supervisor& supervisor,
   return selected;
 }
 
+void require_settings(const std::vector<const LoadedSubject*>& subjects,
+                      const std::vector<Setting>& settings, bool are_named) {
+  std::vector<std::string> names;
+  bool has_case = false;
+  for (const LoadedSubject* subject : subjects) {
+    const auto reason = narrowed(*subject, settings).why_empty();
+    if (reason && are_named)
+      throw UsageError(text("--set leaves {} no case: {}", subject->name, *reason));
+    has_case = has_case || !reason;
+    for (const std::string& name : subject->domain.narrowable_names()) names.push_back(name);
+  }
+  for (const Setting& setting : settings) {
+    within("--set",
+           [&] { return require_index(names, setting.name, "dim, dtype variable or attribute"); });
+  }
+  if (!has_case) throw UsageError("--set leaves no subject any case");
+}
+
 RunResult begin_run(Supervisor& supervisor, const CommonOptions& common, std::uint64_t seed) {
   require_writable(common.out / "findings" / "finding.json");
+  for (const LoadedSubject& subject : supervisor.catalog.subjects())
+    read_accepted(common.accepted, subject);
   return {.target = supervisor.setup.target, .environment = supervisor.environment(), .seed = seed};
 }
 
@@ -57,7 +77,12 @@ StoredCase read_stored_case(const CaseDocument& document, const LoadedSubject& s
 
 SubjectRun::SubjectRun(Supervisor& by, const LoadedSubject& of, const CommonOptions& options,
                        const Observer& watcher)
-    : supervisor(by), subject(of), common(options), observer(watcher), result{.subject = &of} {
+    : supervisor(by),
+      subject(of),
+      common(options),
+      observer(watcher),
+      result{.subject = &of},
+      accepted(read_accepted(common.accepted, of), of.domain) {
   if (subject.abi->unavailable != nullptr) result.skipped = subject.abi->unavailable;
   const auto unchecked = [&](Property property, std::uint32_t promise, const char* name) {
     if ((common.properties & bit_of(property)) == 0 ||
@@ -73,8 +98,14 @@ SubjectRun::SubjectRun(Supervisor& by, const LoadedSubject& of, const CommonOpti
 }
 
 Investigation SubjectRun::investigation(const Domain& domain) const {
-  return {supervisor, subject, domain, common.properties, common.shrink_seconds,
-          common.out, observer};
+  return {supervisor,
+          subject,
+          domain,
+          common.properties,
+          common.shrink_seconds,
+          common.out / "findings",
+          observer,
+          accepted};
 }
 
 Outcome SubjectRun::replay(const StoredCase& stored, const ReplayOptions& options) {
@@ -106,6 +137,7 @@ Outcome SubjectRun::replay(const StoredCase& stored, const ReplayOptions& option
     result.notes.push_back(text("{} has other inputs than when it was saved: checksum {}, was {}",
                                 place, outcome.checksum, stored.checksum));
   }
+  if (accepted.count(attempt.c, outcome)) return outcome;
   if (outcome.failed()) {
     add_finding(stored, options,
                 {.c = attempt.c,
@@ -138,7 +170,7 @@ void SubjectRun::add_finding(const StoredCase& stored, const ReplayOptions& opti
     finding.file = stored.document.file;
     finding.replay_command = replay_command(supervisor, {finding.file});
   } else {
-    save_finding(finding, subject, supervisor, common.out);
+    save_finding(finding, subject, supervisor, common.out / "findings");
   }
   result.findings.push_back(std::move(finding));
 }
@@ -158,15 +190,17 @@ void SubjectRun::note_not_reproduced(const StoredCase& stored) {
                                                          : join(differences, "; ")));
 }
 
-void SubjectRun::finish(RunResult& run) {
+void SubjectRun::finish(RunResult& run, std::optional<double> seconds) {
   for (const std::string& note : supervisor.take_notes()) result.notes.push_back(note);
   if (is_skipped() && common.strict) result.error = "skipped under --strict: " + result.skipped;
-  if (!is_skipped() && result.counts.judged_nonempty == 0 && result.findings.empty()) {
+  if (!is_skipped() && result.counts.judged_nonempty == 0 && result.findings.empty() &&
+      result.error.empty()) {
     result.error = "it judged no non-empty case";
   }
   std::stable_partition(result.findings.begin(), result.findings.end(),
                         [](const Finding& finding) { return !finding.at_model_size.empty(); });
-  result.seconds = watch.seconds();
+  result.accepted = accepted.entries();
+  result.seconds = seconds.value_or(watch.seconds());
   // What one subject has done to its process must not be laid to the next.
   if (!result.findings.empty()) supervisor.restart();
   observer.on_result(result);

@@ -11,7 +11,12 @@ namespace warpcheck {
 std::vector<const LoadedSubject*> select_subjects(const Supervisor& supervisor,
                                                   const std::vector<std::string>& names);
 
-// Checks that findings can be saved, and starts the worker.
+// Throws for a setting that names nothing of any subject, or that leaves no case: to any subject if
+// they `are_named`, and otherwise to all.
+void require_settings(const std::vector<const LoadedSubject*>& subjects,
+                      const std::vector<Setting>& settings, bool are_named);
+
+// Checks that findings can be saved and that the accepted ones can be read, and starts the worker.
 RunResult begin_run(Supervisor& supervisor, const CommonOptions& common, std::uint64_t seed = 0);
 
 // A case from a file, with what a saved finding says about replaying it.
@@ -36,8 +41,9 @@ class SubjectRun {
   // Runs it, and records a finding if it fails. The counts are left to the caller.
   Outcome replay(const StoredCase& stored, const ReplayOptions& options);
 
-  // Tells the observer, and adds the result to the run.
-  void finish(RunResult& run);
+  // Tells the observer, and adds the result to the run. The time is that since it began, unless
+  // one is given.
+  void finish(RunResult& run, std::optional<double> seconds = std::nullopt);
 
   Supervisor& supervisor;
   const LoadedSubject& subject;
@@ -45,6 +51,7 @@ class SubjectRun {
   const Observer& observer;
   const Stopwatch watch;
   SubjectResult result;
+  Expectations accepted;
 
  private:
   void note_not_reproduced(const StoredCase& stored);

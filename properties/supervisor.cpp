@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <csignal>
 #include <cstring>
 
 #include "core/case_json.hpp"
@@ -39,10 +40,10 @@ Request request_for(const LoadedSubject& subject, const Attempt& attempt) {
 
 }  // namespace
 
-Supervisor::Supervisor(Setup given, double timeout)
+Supervisor::Supervisor(Setup given, double launch_seconds)
     : setup(std::move(given)),
       catalog(setup.target, setup.plugins, setup.with_production),
-      timeout_(timeout) {}
+      timeout(launch_seconds) {}
 
 const Reply& Supervisor::greeting() {
   if (!greeting_) start();
@@ -83,16 +84,17 @@ double Supervisor::limit_for(double work, Patience patience) const {
   // Rates far below the slowest sensible kernel's: one GPU thread, or fibers that mostly wait.
   const bool on_gpu = setup.target == WARPCHECK_TARGET_CUDA;
   const double for_size = work / (on_gpu ? 1e7 : 5e4);
-  const double usual = timeout_ > 0 ? timeout_ : 3 + for_size;
+  const double usual = timeout > 0 ? timeout : 3 + for_size;
   if (patience == Patience::brief) return std::min(usual, 0.25 + for_size);
   return patience == Patience::confirming ? 3 * usual : usual;
 }
 
-Batch Supervisor::exchange(const Request& request, Patience patience,
-                           const std::function<void(const Counts&)>& on_tick) {
+Batch Supervisor::exchange(const Request& request, Patience patience, const Watcher& watcher) {
+  if (is_interrupted()) throw Interrupted();
   if (!worker_) start();
   Progress& progress = worker_->progress();
   progress.counts = {};
+  progress.expected = {};
   progress.index = request.first;
   worker_->take_printed();
   worker_->send(encode(request));
@@ -100,16 +102,26 @@ Batch Supervisor::exchange(const Request& request, Patience patience,
   Stopwatch since_step;
   std::uint64_t steps = progress.steps;
   double exceeded = 0;
-  const auto line = worker_->receive([&] {
-    if (on_tick) on_tick(progress.counts);
+  const auto keeps_waiting = [&] {
+    watcher.on_progress(progress);
     const double limit =
         progress.in_subject ? limit_for(progress.work, patience) : harness_limit_seconds;
     if (std::exchange(steps, progress.steps) != progress.steps) since_step = {};
     if (since_step.seconds() > limit) exceeded = limit;
-    return exceeded == 0;
-  });
+    return exceeded == 0 && !is_interrupted();
+  };
+  std::optional<std::string> line;
+  while ((line = worker_->receive(keeps_waiting)) && line->front() == event_mark) {
+    watcher.on_event(line->substr(1));
+    watcher.on_progress(progress);
+  }
+  watcher.on_end(progress);
+  if (!line && is_interrupted()) {
+    worker_.reset();
+    throw Interrupted();
+  }
 
-  Batch batch{.index = progress.index, .counts = progress.counts};
+  Batch batch{.index = progress.index, .counts = progress.counts, .expected = progress.expected};
   const std::string printed = worker_->take_printed();
   std::string error;
   if (line) {
@@ -128,6 +140,9 @@ Batch Supervisor::exchange(const Request& request, Patience patience,
     batch.last = failure(progress.fault, progress.last_words);
   } else {
     batch.last = failure(Property::crash, "the process " + describe_end(worker_->status()));
+    // That is how Linux frees memory.
+    batch.last.ran_out_of_memory =
+        WIFSIGNALED(worker_->status()) && WTERMSIG(worker_->status()) == SIGKILL;
   }
   if (batch.last.failed()) batch.last.printed = printed;
   batch.last.ends_worker = batch.last.ends_worker || !line;
@@ -147,9 +162,18 @@ Batch Supervisor::run_patiently(const LoadedSubject& subject, Attempt attempt) {
   return run(subject, attempt);
 }
 
-Batch Supervisor::run_generated(const Request& request,
-                                const std::function<void(const Counts&)>& on_tick) {
-  return exchange(request, Patience::usual, on_tick);
+Batch Supervisor::run_generated(const Request& request, const Watcher& watcher) {
+  return exchange(request, Patience::usual, watcher);
+}
+
+std::optional<std::string> Supervisor::why_unhealthy(const LoadedSubject& subject) {
+  try {
+    exchange({.subject = subject.name, .is_self_test = true}, Patience::usual, {});
+    return std::nullopt;
+  } catch (const UsageError& error) {
+    spares_.clear();
+    return error.what();
+  }
 }
 
 Outcome Supervisor::run_sanitized(const LoadedSubject& subject, const Attempt& attempt,

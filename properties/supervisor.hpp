@@ -35,17 +35,30 @@ struct Batch {
   Outcome last;        // Passed, unless the batch ended in a failure.
   std::int64_t index;  // Of the failing case, or of the failing repeat.
   Counts counts;       // Of the other generated cases.
+  ExpectedCounts expected;
 };
+
+// Follows a request while it runs.
+struct Watcher {
+  // Many times a second.
+  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
+  std::function<void(const std::string&)> on_event = [](const std::string&) {};
+  // Once, in whatever way the request has ended.
+  std::function<void(const Progress&)> on_end = [](const Progress&) {};
+};
+
+// Thrown once a supervisor's `is_interrupted` has returned true. Its worker is gone.
+struct Interrupted {};
 
 class Supervisor {
  public:
-  // `timeout` is in seconds a launch; 0 lets it grow with the case.
-  Supervisor(Setup setup, double timeout);
+  // With 0 seconds for a launch, the limit grows with the case.
+  Supervisor(Setup given, double launch_seconds);
 
   Batch run(const LoadedSubject& subject, const Attempt& attempt);
   // The same, with a launch that times out given a second, longer chance.
   Batch run_patiently(const LoadedSubject& subject, Attempt attempt);
-  Batch run_generated(const Request& request, const std::function<void(const Counts&)>& on_tick);
+  Batch run_generated(const Request& request, const Watcher& watcher = {});
   // Launches once in a worker behind compute-sanitizer, and fails if that reports anything.
   Outcome run_sanitized(const LoadedSubject& subject, const Attempt& attempt,
                         const std::string& tool);
@@ -58,19 +71,22 @@ class Supervisor {
   // The subjects' remarks since the last call.
   std::set<std::string> take_notes() { return std::exchange(notes_, {}); }
 
+  // Runs a known-good kernel. Says what went wrong, if that fails or no worker starts.
+  std::optional<std::string> why_unhealthy(const LoadedSubject& subject);
+
+  std::function<bool()> is_interrupted = [] { return false; };
   const Setup setup;
   const Catalog catalog;
+  const double timeout;
 
  private:
   const Reply& greeting();
   std::unique_ptr<WorkerProcess> spawn(const std::vector<std::string>& launcher = {}) const;
   void start();
   void adopt(std::unique_ptr<WorkerProcess> worker);
-  Batch exchange(const Request& request, Patience patience,
-                 const std::function<void(const Counts&)>& on_tick);
+  Batch exchange(const Request& request, Patience patience, const Watcher& watcher);
   double limit_for(double work, Patience patience) const;
 
-  double timeout_;
   std::unique_ptr<WorkerProcess> worker_;
   std::deque<std::unique_ptr<WorkerProcess>> spares_;
   std::optional<Reply> greeting_;

@@ -78,6 +78,7 @@ std::int64_t sweep_stretch(SubjectRun& run, const TensorSpec& input, const Case&
         run.supervisor
             .run_patiently(run.subject, {.c = finding.c, .options = {run.common.properties}})
             .last;
+    run.accepted.count(finding.c, finding.outcome);
     run.result.counts.add(finding.outcome);
     if (finding.outcome.verdict == Verdict::passed) passed += count;
     if (!finding.outcome.failed()) continue;
@@ -107,7 +108,7 @@ void sweep_subject(SubjectRun& run, const TensorSpec& input) {
   run.result.notes.push_back(
       text("{} bit patterns of {} passed in {} combination{}, the slowest in {:.1f} s", patterns,
            input.name, combinations.size(), combinations.size() == 1 ? "" : "s", slowest));
-  if (counts.of(Verdict::passed) != counts.total()) {
+  if (counts.of(Verdict::passed) + counts.of(Verdict::accepted) != counts.total()) {
     run.result.error = "some bit patterns were not judged";
   } else if (target == WARPCHECK_TARGET_HOST) {
     run.result.notes.emplace_back(

@@ -8,12 +8,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 
-#include "core/case_json.hpp"
-#include "properties/clock.hpp"
-#include "properties/draw.hpp"
-#include "properties/protocol.hpp"
+#include "properties/worker_state.hpp"
 
 namespace warpcheck {
 namespace {
@@ -57,6 +55,9 @@ void on_bad_access(int /*signal*/, siginfo_t* info, void* /*context*/) {
 
 void prepare_process() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // A scheduler signals every process of a job, and that is for the supervisor to act on.
+  std::signal(SIGTERM, SIG_IGN);
+  std::signal(SIGINT, SIG_IGN);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);
   std::setvbuf(stdout, nullptr, _IONBF, 0);
@@ -76,77 +77,15 @@ void prepare_process() {
   sigaction(SIGSEGV, &action, nullptr);
 }
 
-class Worker {
- public:
-  explicit Worker(const Setup& setup)
-      : target_(setup.target == WARPCHECK_TARGET_CUDA ? make_cuda_target()
-                                                      : make_host_target(on_host_fault)),
-        catalog_(setup.target, setup.plugins, setup.with_production),
-        runner_(*target_, setup.memory != 0 ? setup.memory : target_->free_bytes() / 2) {
-    runner_.on_subject = [](const StagedCase* staged) {
-      running = staged;
-      progress->in_subject = staged != nullptr;
-      ++progress->steps;
-    };
-  }
-
-  Reply greeting() const {
-    return {.device = target_->device(), .environment = target_->environment()};
-  }
-
-  Reply serve(const Request& request) {
-    const LoadedSubject& subject = catalog_.subject(request.subject);
-    Reply reply{.outcome = request.cases.empty() ? run_generated(subject, request)
-                                                 : run_given(subject, request)};
-    reply.notes.assign(runner_.notes.begin(), runner_.notes.end());
-    runner_.notes.clear();
-    return reply;
-  }
-
- private:
-  Outcome run(const LoadedSubject& subject, const Case& c, const RunOptions& options) {
-    // A multiply-add of a matrix product costs far less than an element that is loaded.
-    const Signature& signature = subject.operation->signature;
-    progress->work = std::max(largest_tensor(signature, c), work_of(signature, c) / 16);
-    return runner_.run(subject, c, options);
-  }
-
-  Outcome run_given(const LoadedSubject& subject, const Request& request) {
-    for (std::size_t i = 0; i + 1 < request.cases.size(); ++i) {
-      Outcome earlier = run(subject, case_from_text(request.cases[i], subject), {});
-      if (earlier.ends_worker) return earlier;
-    }
-    const Case c = case_from_text(request.cases.back(), subject);
-    const Stopwatch watch;
-    for (progress->index = 0;; ++progress->index) {
-      Outcome outcome = run(subject, c, request.options);
-      const bool is_late = request.seconds > 0 && watch.seconds() > request.seconds;
-      if (outcome.failed() || progress->index + 1 >= request.repeat || is_late) return outcome;
-    }
-  }
-
-  Outcome run_generated(const LoadedSubject& subject, const Request& request) {
-    const Generator generator(subject, narrowed(subject, request.settings, request.without_large),
-                              target_->device(), request.seed);
-    const Stopwatch watch;
-    for (std::int64_t i = 0; i < request.count && (i == 0 || watch.seconds() < request.seconds);
-         ++i) {
-      progress->index = request.first + i;
-      Outcome outcome = run(subject, generator.at(request.first + i), request.options);
-      if (outcome.failed()) return outcome;
-      progress->counts.add(outcome);
-    }
-    return {};
-  }
-
-  std::unique_ptr<Target> target_;
-  Catalog catalog_;
-  Runner runner_;
-};
+void on_subject(const StagedCase* staged) {
+  running = staged;
+  progress->in_subject = staged != nullptr;
+  ++progress->steps;
+}
 
 }  // namespace
 
-void serve_if_worker() {
+void serve_if_worker(WorkerExtension extension) {
   if (std::getenv(worker_variable) == nullptr) return;
   unsetenv(worker_variable);
   prepare_process();
@@ -157,8 +96,14 @@ void serve_if_worker() {
   while (getline(&line, &capacity, requests) > 0) {
     Reply reply;
     try {
-      reply = worker ? worker->serve(decode<Request>(line))
-                     : worker.emplace(decode<Setup>(line)).greeting();
+      if (!worker) {
+        reply = worker.emplace(decode<Setup>(line), *progress, on_host_fault).greeting();
+        worker->runner.on_subject = on_subject;
+      } else {
+        const auto request = decode<Request>(line);
+        if (!request.extension.empty()) extension(*worker, request);
+        reply = worker->serve(request);
+      }
     } catch (const std::exception& error) {
       reply.error = error.what();
     }
@@ -169,3 +114,21 @@ void serve_if_worker() {
 }
 
 }  // namespace warpcheck
+
+// What ASan and UBSan call, in a program that is linked with them.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#pragma GCC visibility push(default)
+extern "C" const char* __asan_default_options() {
+  return "protect_shadow_gap=0:detect_leaks=0:print_legend=0:allocator_may_return_null=1";
+}
+extern "C" const char* __ubsan_default_options() { return "halt_on_error=1:print_summary=1"; }
+extern "C" void __sanitizer_report_error_summary(const char* summary) {
+  using warpcheck::progress;
+  if (progress == nullptr) return;
+  progress->fault = std::strstr(summary, "AddressSanitizer") != nullptr
+                        ? warpcheck::Property::memory
+                        : warpcheck::Property::crash;
+  std::snprintf(progress->last_words, sizeof progress->last_words, "%s", summary);
+}
+#pragma GCC visibility pop
+// NOLINTEND(bugprone-reserved-identifier)

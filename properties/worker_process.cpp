@@ -97,10 +97,9 @@ bool WorkerProcess::read_printed() {
 }
 
 std::optional<std::string> WorkerProcess::receive(const std::function<bool()>& keeps_waiting) {
-  std::string line;
   pollfd ends[] = {{socket_, POLLIN, 0}, {output_, POLLIN, 0}};
-  while (!line.ends_with('\n')) {
-    poll(ends, 2, 25);
+  while (received_.find('\n') == std::string::npos) {
+    if (poll(ends, 2, 25) < 0) continue;
     if (ends[1].revents != 0 && !read_printed()) ends[1].fd = -1;
     if (ends[0].revents == 0) {
       if (keeps_waiting()) continue;
@@ -114,8 +113,10 @@ std::optional<std::string> WorkerProcess::receive(const std::function<bool()>& k
       kill();
       return std::nullopt;
     }
-    line.append(buffer, count);
+    received_.append(buffer, count);
   }
+  std::string line = received_.substr(0, received_.find('\n') + 1);
+  received_.erase(0, line.size());
   return line;
 }
 

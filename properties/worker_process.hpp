@@ -21,8 +21,8 @@ class WorkerProcess {
   ~WorkerProcess();
 
   void send(const std::string& line);
-  // The reply. There is none if the worker ends, or if `keeps_waiting`, which is called many times
-  // a second, returns false: then it has been killed.
+  // The next line. There is none if the worker ends, or if `keeps_waiting`, which is called many
+  // times a second, returns false: then it has been killed.
   std::optional<std::string> receive(const std::function<bool()>& keeps_waiting);
   // Lets it end by itself, and returns its wait status.
   int finish();
@@ -43,6 +43,7 @@ class WorkerProcess {
   int output_ = -1;
   Progress* progress_ = nullptr;
   std::string printed_;
+  std::string received_;
 };
 
 }  // namespace warpcheck

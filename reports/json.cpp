@@ -14,6 +14,7 @@ Json result_to_json(const SubjectResult& result) {
   Json findings = Json::array();
   for (const Finding& finding : result.findings) {
     Json& entry = findings.emplace_back(details_to_json(finding, subject));
+    if (finding.hits > 0) entry["hits"] = finding.hits;
     entry["file"] = finding.file;
     entry["replay"] = finding.replay_command;
     entry["case"] = case_to_json(finding.c, subject.domain);
@@ -26,12 +27,20 @@ Json result_to_json(const SubjectResult& result) {
                {"unsupported", result.counts.of(Verdict::unsupported)},
                {"undecided", result.counts.of(Verdict::undecided)},
                {"not_run", result.counts.of(Verdict::not_run)},
+               {"accepted", result.counts.of(Verdict::accepted)},
                {"regressions", result.regressions},
                {"seconds", result.seconds},
                {"left_out", result.left_out},
                {"not_checked", result.not_checked},
                {"notes", result.notes},
                {"findings", findings}};
+  for (const Expected& entry : result.accepted) {
+    json["accepted_findings"].push_back({{"property", name_of(entry.property)},
+                                         {"when", entry.when},
+                                         {"reason", entry.reason},
+                                         {"cases", entry.met},
+                                         {"failed", entry.failed}});
+  }
   if (!result.skipped.empty()) json["reason"] = result.skipped;
   if (!result.error.empty()) json["error"] = result.error;
   return json;
@@ -45,6 +54,7 @@ std::string to_json_report(const RunResult& run) {
                {"seed", run.seed},
                {"environment", run.environment},
                {"subjects", Json::array()}};
+  if (!run.errors.empty()) json["errors"] = run.errors;
   for (const SubjectResult& result : run.subjects)
     json["subjects"].push_back(result_to_json(result));
   return to_text(json, 2) + "\n";

@@ -24,12 +24,20 @@ std::string counted(std::int64_t count, const char* noun) {
 std::string counts_to_text(const Counts& counts) {
   std::vector<std::string> parts = {text("{} passed", counts.of(Verdict::passed))};
   for (const auto& [verdict, name] :
-       {std::pair(Verdict::failed, "failed"), std::pair(Verdict::undecided, "undecided"),
-        std::pair(Verdict::unsupported, "unsupported"),
+       {std::pair(Verdict::failed, "failed"), std::pair(Verdict::accepted, "failed as accepted"),
+        std::pair(Verdict::undecided, "undecided"), std::pair(Verdict::unsupported, "unsupported"),
         std::pair(Verdict::not_run, "not run for lack of memory")}) {
     if (counts.of(verdict) > 0) parts.push_back(text("{} {}", counts.of(verdict), name));
   }
   return join(parts);
+}
+
+std::string accepted_to_text(const Expected& entry) {
+  return text("{}{}{} ({}): {}", name_of(entry.property), entry.when.empty() ? "" : " when ",
+              entry.when, entry.reason,
+              entry.failed > 0 ? text("{} of {} failed", entry.failed, counted(entry.met, "case"))
+              : entry.met > 0  ? "no longer fails, in " + counted(entry.met, "case")
+                               : "no case met its condition");
 }
 
 std::string printed_to_text(const std::string& printed) {
@@ -58,6 +66,7 @@ std::string finding_to_text(const Finding& finding, const LoadedSubject& subject
   if (finding.cases_run > 0) report += ", after " + counted(finding.cases_run, "case");
   if (!finding.place.empty()) report += ", in " + printable(finding.place);
   if (finding.original) report += ", shrunk in " + counted(finding.steps, "step");
+  if (finding.hits > 1) report += text(", seen {} times", finding.hits);
   report += "\n" + field("case", describe(finding.c, subject.domain));
   for (const Case& earlier : finding.after)
     report += field("after", describe(earlier, subject.domain));
@@ -112,6 +121,8 @@ std::string result_to_text(const SubjectResult& result, const std::string& where
     if (!result.not_checked.empty())
       report += field("note", "not checked: " + join(result.not_checked));
   }
+  for (const Expected& entry : result.accepted)
+    report += field("accepted", accepted_to_text(entry));
   for (std::size_t i = 0; i < std::min(result.notes.size(), most_notes); ++i)
     report += field("note", result.notes[i]);
   if (result.notes.size() > most_notes) {
@@ -133,6 +144,7 @@ std::string summary_to_text(const RunResult& run) {
     }
   }
   std::string summary = "\n";
+  for (const std::string& error : run.errors) summary += "ERROR " + printable(error) + "\n";
   if (!at_model_size.empty())
     summary += "Failed at model sizes with ordinary values: " + join(at_model_size) + "\n";
   if (!elsewhere.empty())
@@ -161,8 +173,13 @@ void ProgressLine::show_activity(const std::string& subject, const char* activit
   show(text("{}: {}", printable(subject), activity), true);
 }
 
-void ProgressLine::show(const std::string& line, bool is_news) {
-  if (since_shown_.seconds() < (is_terminal_ ? (is_news ? 0 : 0.1) : 30)) return;
+void ProgressLine::show_status(const std::string& status) {
+  const double wait = std::min(60.0, std::max(1.0, since_start_.seconds() / 2));
+  show(status, false, wait);
+}
+
+void ProgressLine::show(const std::string& line, bool is_news, double plain_wait) {
+  if (since_shown_.seconds() < (is_terminal_ ? (is_news ? 0 : 0.1) : plain_wait)) return;
   since_shown_ = {};
   // A line that wrapped could not be rewritten.
   std::fprintf(stream_, is_terminal_ ? "\r\x1b[K%.79s" : "%s\n", line.c_str());

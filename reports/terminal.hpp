@@ -24,16 +24,18 @@ class ProgressLine {
 
   void show_counts(const std::string& subject, const Counts& counts, std::int64_t goal);
   void show_activity(const std::string& subject, const char* activity);
+  // Off a terminal, after 1, 2, 4 seconds and so on, and then every minute.
+  void show_status(const std::string& status);
   // Before anything else is printed.
   void clear();
 
  private:
-  void show(const std::string& line, bool is_news);
+  void show(const std::string& line, bool is_news, double plain_wait = 30);
 
   std::FILE* stream_;
   bool is_terminal_;
   bool is_showing_ = false;
-  Stopwatch since_shown_, since_cleared_;
+  Stopwatch since_shown_, since_cleared_, since_start_;
 };
 
 }  // namespace warpcheck
