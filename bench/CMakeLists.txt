@@ -3,3 +3,8 @@ target_link_libraries(scorecard PRIVATE warpcheck_properties warpcheck_portable 
 add_dependencies(scorecard
   warpcheck_zoo warpcheck_zoo_host warpcheck_controls warpcheck_controls_host)
 warpcheck_portable_sources(fixed_rules.cu)
+
+add_executable(guidance guidance.cpp)
+target_link_libraries(guidance PRIVATE warpcheck_fuzz CLI11::CLI11)
+add_dependencies(guidance
+  warpcheck_needles warpcheck_needles_host warpcheck_subjects warpcheck_subjects_host)

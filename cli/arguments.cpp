@@ -69,8 +69,13 @@ class Parser {
     add_command("list", "List the subjects and operations");
     add_check(add_run_command("check", "Test subjects on generated cases"));
     add_replay(add_run_command("replay", "Run case files, or folders of them"));
+    add_fuzz(add_run_command("fuzz", "Run a guided campaign, or resume the one in --out"));
     add_run_command("sweep", "Put every bit pattern through subjects of one input")
         .add_option("SUBJECT", result_.check.subjects, "Default: all that can be swept");
+    CLI::App& report = *app_.add_subcommand("report", "Merge campaigns into one HTML page");
+    report.add_option("DIR", result_.folders, "The --out of fuzz or check")->required();
+    report.add_option("--out", result_.page, "Default report.html; - for standard output")
+        ->type_name("FILE");
   }
 
   std::variant<Arguments, int> parse(int count, char** words) {
@@ -85,12 +90,14 @@ class Parser {
       throw explained(error);
     }
     if (app_.get_subcommands().empty())
-      throw UsageError("name a command: list, check, replay or sweep; --help says more");
+      throw UsageError(
+          "name a command: list, check, replay, fuzz, sweep, profile or report; --help says more");
     if (!result_.json.empty() && result_.json == result_.junit)
       throw UsageError(text("--json and --junit cannot both go to {}", printable(result_.json)));
     result_.command = app_.get_subcommands().front()->get_name();
     result_.setup.target = choose_target(target_);
     result_.setup.with_production = result_.command == "replay";
+    if (result_.command == "fuzz") finish_fuzz();
     return result_;
   }
 
@@ -143,20 +150,28 @@ class Parser {
               [&](const std::string& word) {
                 common.shrink_seconds = parse_seconds("--shrink-time", word, true);
               });
+    add_value(command, "--accept", "FILE", "Findings that are known; default $WARPCHECK_ACCEPT",
+              [&](const std::string& word) { common.accepted = word; });
     command.add_flag("--strict", common.strict, "Make a skipped subject an error");
     return command;
   }
 
   void add_check(CLI::App& command) {
     CheckOptions& check = result_.check;
-    command.add_option("SUBJECT", check.subjects, "Default: all of the loaded plug-ins");
     add_value(command, "--cases", "N", "For each subject; default 4000 on cuda and 1000 on host",
               [&](const std::string& word) {
                 check.cases = parse_count<std::int64_t>("--cases", word, 1);
               });
     add_value(command, "--time", "TIME", "For each subject, such as 30s",
               [&](const std::string& word) { check.seconds = parse_seconds("--time", word); });
-    add_value(command, "--seed", "S", "The same seed gives the same cases; default a new one",
+    add_search(command);
+  }
+
+  // What the commands that generate cases share.
+  void add_search(CLI::App& command) {
+    CheckOptions& check = result_.check;
+    command.add_option("SUBJECT", check.subjects, "Default: all of the loaded plug-ins");
+    add_value(command, "--seed", "S", "Decides the generated cases; default a new one",
               [&](const std::string& word) {
                 check.seed = parse_count<std::uint64_t>("--seed", word, 0);
               });
@@ -174,6 +189,56 @@ class Parser {
             "Draw only these: H=4096,8192 or N=1..64 or x=bf16 or recipe=exact")
         ->type_name("NAME=VALUES")
         ->allow_extra_args(false);
+  }
+
+  void add_fuzz(CLI::App& command) {
+    FuzzOptions& fuzz = result_.fuzz;
+    add_value(command, "--time", "TIME", "For the whole campaign, such as 8h",
+              [&](const std::string& word) { fuzz.seconds = parse_seconds("--time", word); });
+    add_value(command, "--shard", "I/N", "One of N runs that share --out, from 0/N",
+              [&](const std::string& word) {
+                const std::size_t slash = word.find('/');
+                if (slash == std::string::npos)
+                  throw UsageError(text("--shard: '{}' is not like 0/4", printable(word)));
+                fuzz.shard = parse_count("--shard", word.substr(0, slash), 0);
+                fuzz.shards = parse_count("--shard", word.substr(slash + 1), 1);
+                if (fuzz.shard >= fuzz.shards) {
+                  throw UsageError(text("--shard {}: shards count from 0/{} to {}/{}", word,
+                                        fuzz.shards, fuzz.shards - 1, fuzz.shards));
+                }
+              });
+    command.add_option("--devices", devices_, "GPUs, within CUDA_VISIBLE_DEVICES; default 0")
+        ->type_name("LIST")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_value(command, "--jobs", "N", "Workers on each GPU, or on the host; default 1",
+              [&](const std::string& word) {
+                fuzz.jobs = parse_count("--jobs", word, 1);
+                if (fuzz.jobs > 256) throw UsageError("--jobs has a limit of 256");
+              });
+    command.add_option("--merge", fuzz.merged, "Add a campaign's corpus, or case files, first")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    command.add_flag("--minimize", fuzz.minimizes, "Remove the corpus's cases that add nothing")
+        ->excludes("--time");
+    add_search(command);
+  }
+
+  void finish_fuzz() {
+    FuzzOptions& fuzz = result_.fuzz;
+    if (fuzz.seconds == 0 && fuzz.merged.empty() && !fuzz.minimizes)
+      throw UsageError("fuzz needs --time, such as --time 10m");
+    if (devices_.empty()) return;
+    if (result_.setup.target != WARPCHECK_TARGET_CUDA)
+      throw UsageError("--devices needs the cuda target; --jobs sets the workers on the host");
+    fuzz.devices.clear();
+    for (const std::string& word : devices_) {
+      const int device = parse_count("--devices", word, 0);
+      if (std::count(fuzz.devices.begin(), fuzz.devices.end(), device) != 0)
+        throw UsageError(text("--devices names {} twice; --jobs adds workers", device));
+      fuzz.devices.push_back(device);
+    }
+    result_.setup.device = fuzz.devices.front();
   }
 
   void add_replay(CLI::App& command) {
@@ -198,8 +263,9 @@ class Parser {
     const std::vector<std::string> extras = app_.remaining(true);
     if (extras.empty()) return UsageError{printable(error.what())};
     if (app_.get_subcommands().empty())
-      return unknown_name("command", extras.front(),
-                          {"list", "check", "replay", "sweep", "--help", "--version"});
+      return unknown_name(
+          "command", extras.front(),
+          {"list", "check", "replay", "fuzz", "sweep", "profile", "report", "--help", "--version"});
     std::vector<std::string> flags;
     for (const CLI::Option* option : app_.get_subcommands().front()->get_options()) {
       for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
@@ -211,6 +277,7 @@ class Parser {
       "Tests CUDA kernels against oracles, on generated shapes, dtypes, layouts and values.",
       "warpcheck"};
   Arguments result_;
+  std::vector<std::string> devices_;
   std::string target_ = "auto";
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "fuzz/fuzz.hpp"
 #include "properties/drivers.hpp"
 
 namespace warpcheck {
@@ -16,6 +17,9 @@ struct Arguments {
   CommonOptions common;
   CheckOptions check;  // The other commands take their subjects from here too.
   ReplayOptions replay;
+  FuzzOptions fuzz;  // Without the subjects, settings and seed, which are in `check`.
+  std::vector<std::string> folders;  // Of `report`.
+  std::string page = "report.html";
 };
 
 // The exit code instead, where the arguments only ask for help or the version. Throws UsageError.

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 
 #include "cli/arguments.hpp"
@@ -5,7 +6,9 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "properties/worker.hpp"
+#include "reports/annotations.hpp"
 #include "reports/files.hpp"
+#include "reports/html/html.hpp"
 #include "reports/terminal.hpp"
 
 namespace warpcheck {
@@ -31,35 +34,72 @@ int list(const Arguments& arguments) {
   return 0;
 }
 
+int report(const Arguments& arguments) {
+  write_report(arguments.page, to_html_report(arguments.folders));
+  if (arguments.page != "-") print(stdout, text("Wrote {}\n", printable(arguments.page)));
+  return 0;
+}
+
+std::atomic<bool> is_told_to_stop;
+
+RunResult run_campaign(Supervisor& supervisor, const Arguments& arguments,
+                       const Observer& observer) {
+  FuzzOptions options = arguments.fuzz;
+  options.subjects = arguments.check.subjects;
+  options.settings = arguments.check.settings;
+  options.seed = arguments.check.seed;
+  for (const int signal : {SIGINT, SIGTERM})
+    std::signal(signal, [](int) { is_told_to_stop = true; });
+  return fuzz(supervisor, arguments.common, options, is_told_to_stop, observer);
+}
+
+RunResult run_driver(Supervisor& supervisor, const Arguments& arguments, const Observer& observer) {
+  const std::string& command = arguments.command;
+  if (command == "check") return check(supervisor, arguments.common, arguments.check, observer);
+  if (command == "replay") return replay(supervisor, arguments.common, arguments.replay, observer);
+  if (command == "fuzz") return run_campaign(supervisor, arguments, observer);
+  return sweep(supervisor, arguments.common, arguments.check.subjects, observer);
+}
+
 int run(const Arguments& arguments) {
   for (const std::string& path : {arguments.json, arguments.junit}) {
     if (!path.empty() && path != "-") require_writable(path);
   }
   std::FILE* for_people = arguments.json == "-" || arguments.junit == "-" ? stderr : stdout;
+  const char* actions = std::getenv("GITHUB_ACTIONS");
+  const bool annotates = actions != nullptr && std::string_view(actions) == "true";
+  const auto tell = [&](const std::string& words) {
+    print(for_people, annotates ? without_workflow_commands(words) : words);
+  };
   Supervisor supervisor(arguments.setup, arguments.timeout);
   ProgressLine line(stderr);
   const Observer observer{
       .on_start =
           [&] {
-            if (arguments.command == "check")
-              print(for_people, text("Checking with --seed {}\n", arguments.check.seed));
+            if (arguments.command != "check" && arguments.command != "fuzz") return;
+            print(for_people,
+                  text("{} with --seed {}\n", arguments.command == "check" ? "Checking" : "Fuzzing",
+                       arguments.check.seed));
           },
       .on_progress = [&](const std::string& subject, const Counts& counts,
                          std::int64_t goal) { line.show_counts(subject, counts, goal); },
       .on_activity = [&](const std::string& subject,
                          const char* activity) { line.show_activity(subject, activity); },
+      .on_status = [&](const std::string& status) { line.show_status(status); },
+      .on_news =
+          [&](const std::string& news) {
+            line.clear();
+            tell(printable(news) + "\n");
+          },
       .on_result =
           [&](const SubjectResult& result) {
             line.clear();
-            print(for_people, result_to_text(result, where_of(supervisor.setup.target,
-                                                              supervisor.environment())));
+            const std::string where = where_of(supervisor.setup.target, supervisor.environment());
+            tell(result_to_text(result, where));
+            if (annotates) print(for_people, to_annotations(result, where));
           }};
-  const RunResult result =
-      arguments.command == "check" ? check(supervisor, arguments.common, arguments.check, observer)
-      : arguments.command == "replay"
-          ? replay(supervisor, arguments.common, arguments.replay, observer)
-          : sweep(supervisor, arguments.common, arguments.check.subjects, observer);
-  print(for_people, summary_to_text(result));
+  const RunResult result = run_driver(supervisor, arguments, observer);
+  tell(summary_to_text(result));
   if (!arguments.json.empty()) write_report(arguments.json, to_json_report(result));
   if (!arguments.junit.empty()) write_report(arguments.junit, to_junit_report(result));
   return result.exit_code();
@@ -70,11 +110,12 @@ int run(const Arguments& arguments) {
 
 int main(int count, char** words) {
   try {
-    warpcheck::serve_if_worker();
+    warpcheck::serve_if_worker(warpcheck::fuzz_in_worker);
     auto parsed = warpcheck::parse_arguments(count, words);
     auto* arguments = std::get_if<warpcheck::Arguments>(&parsed);
     if (arguments == nullptr) return std::get<int>(parsed);
     warpcheck::take_sources(*arguments);
+    if (arguments->command == "report") return warpcheck::report(*arguments);
     return arguments->command == "list" ? warpcheck::list(*arguments) : warpcheck::run(*arguments);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "warpcheck: %s\n", warpcheck::printable(error.what()).c_str());

@@ -1,0 +1,294 @@
+#include "fuzz/campaign.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include "core/case_json.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "properties/finding_file.hpp"
+
+namespace warpcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A new worker for every slice keeps memory flat, and shards meet each other's corpus that often.
+constexpr double longest_slice_seconds = 30;
+
+std::string duration_in_words(double seconds) {
+  const auto whole = static_cast<std::int64_t>(std::max(seconds, 0.0));
+  return whole >= 3600 ? text("{}h{:02}m", whole / 3600, whole / 60 % 60)
+         : whole >= 60 ? text("{}m{:02}s", whole / 60, whole % 60)
+                       : text("{}s", whole);
+}
+
+}  // namespace
+
+Front::Front(Supervisor& supervisor, const LoadedSubject& subject, const CommonOptions& common,
+             const FuzzOptions& options, const Observer& observer, SubjectRecord& its_record)
+    : run(supervisor, subject, common, observer),
+      domain(narrowed(subject, options.settings)),
+      record(its_record),
+      corpus(common.out / "corpus" / file_name_for(subject), subject, domain,
+             supervisor.setup.target),
+      triage(run, record, common.out / "pending" / text("{}", options.shard)) {
+  if (const auto reason = domain.why_empty())
+    run.result.skipped = "--set leaves it no case: " + *reason;
+  is_done = run.is_skipped();
+  if (is_done) return;
+  run.result.left_out = domain.left_out();
+  to_replay = triage.scan();
+  to_shrink = triage.read_pending();
+}
+
+void Front::note(const std::string& remark) {
+  std::vector<std::string>& notes = run.result.notes;
+  constexpr std::size_t most_notes = 1000;
+  if (notes.size() < most_notes && std::count(notes.begin(), notes.end(), remark) == 0)
+    notes.push_back(remark);
+}
+
+Campaign::Campaign(Supervisor& supervisor, const CommonOptions& common_options,
+                   const FuzzOptions& fuzz_options, const std::atomic<bool>& is_told_to_stop,
+                   const Observer& its_observer)
+    : common(common_options),
+      options(fuzz_options),
+      observer(its_observer),
+      supervisor_(supervisor),
+      is_told_to_stop_(is_told_to_stop) {}
+
+Campaign::~Campaign() {
+  if (lock_ >= 0) close(lock_);
+}
+
+fs::path Campaign::shard_file(const char* extension) const {
+  return common.out / "shards" / text("{}-of-{}.{}", options.shard, options.shards, extension);
+}
+
+void Campaign::take_folder() {
+  const fs::path lock_file = shard_file("lock");
+  require_writable(lock_file);
+  fs::create_directories(lock_file.parent_path());
+  lock_ = open(lock_file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  // Some shared file systems have no locks, and the campaign does not depend on one.
+  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw UsageError(
+        text("another campaign is running in {} as shard {}/{}; give this one another "
+             "--out or --shard",
+             printable(common.out.string()), options.shard, options.shards));
+  }
+  // Where there are several shards, one may be writing just now.
+  for (const char* part : {"corpus", "findings", "pending", "shards"})
+    remove_temporaries(common.out / part, std::chrono::hours(options.shards == 1 ? 0 : 1));
+
+  record = read_record(shard_file("json"));
+  record.target = name_of(result_.target);
+  record.shard = text("{}/{}", options.shard, options.shards);
+  record.environment = result_.environment;
+  ++record.runs;
+  seconds_before_ = record.seconds;
+  if (options.seconds == 0) return;
+  Round& round = record.round;
+  if (round.goal != options.seconds || round.spent >= round.goal) round = {options.seconds, 0};
+  spent_before_ = round.spent;
+}
+
+void Campaign::merge(const std::string& path) {
+  const bool is_campaign = fs::is_directory(fs::path(path) / "shards");
+  const fs::path source = is_campaign ? fs::path(path) / "corpus" : fs::path(path);
+  std::int64_t taken = 0;
+  const std::vector<CaseDocument> documents = read_case_documents(source);
+  for (const CaseDocument& document : documents) {
+    within(document.place, [&] {
+      const std::string name = subject_named_by(*document.json, supervisor_.catalog);
+      for (Front& front : fronts_) {
+        const LoadedSubject& subject = front.run.subject;
+        // A case that names no subject suits every one of its operation.
+        if (name != subject.name && name != subject.operation->name) continue;
+        front.corpus.import(case_from_json(*document.json, subject, document.file.parent_path()));
+        ++taken;
+      }
+    });
+  }
+  if (taken == 0) throw UsageError(printable(path) + ": it holds no case of these subjects");
+  observer.on_news(text("merged {} cases from {}", taken, path));
+}
+
+double Campaign::seconds_left() const { return options.seconds - spent_before_ - watch.seconds(); }
+
+Turn Campaign::next_turn(int device) {
+  const bool is_timed = options.seconds > 0;
+  if (must_stop() || retired_.contains(device)) return {};
+  // Ties go to the subject that earlier runs gave the least.
+  Front* next = nullptr;
+  for (Front& front : fronts_) {
+    if (front.is_done || (!is_timed && !front.corpus.has_untried())) continue;
+    if (next == nullptr || std::pair(front.booked_seconds, front.record.seconds) <
+                               std::pair(next->booked_seconds, next->record.seconds)) {
+      next = &front;
+    }
+  }
+  if (next == nullptr || (is_timed && seconds_left() <= 0)) return {};
+  const double share = options.seconds * static_cast<double>(worker_mebibytes.size()) /
+                       static_cast<double>(fronts_.size());
+  const double seconds = std::clamp(share / 3, 0.05, longest_slice_seconds);
+  next->booked_seconds += seconds;
+  next->has_had_turn = true;
+  return {next, seconds};
+}
+
+void Campaign::retire(int device, const std::string& reason) {
+  if (!retired_.insert(device).second) return;
+  const std::string words = text("device {} is retired, and no case is blamed: {}", device, reason);
+  record.retired.push_back(words);
+  result_.errors.push_back(words);
+  observer.on_news(words);
+}
+
+void Campaign::fail(const std::string& error) {
+  if (!has_failed_.exchange(true)) failure_ = error;
+}
+
+void Campaign::save() {
+  record.seconds = seconds_before_ + watch.seconds();
+  if (options.seconds > 0) record.round.spent = options.seconds - std::max(seconds_left(), 0.0);
+  for (Front& front : fronts_) {
+    if (!front.has_had_turn) continue;
+    front.corpus.save();
+    SubjectRecord& part = front.record;
+    // A run that has just resumed has not yet met all that the corpus reaches.
+    part.features = std::max(part.features, front.corpus.features());
+    part.corpus = front.corpus.files();
+    extend(part.timeline, record.seconds, static_cast<double>(part.cases()),
+           static_cast<double>(part.features));
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  extend(record.memory, record.seconds, static_cast<double>(usage.ru_maxrss >> 10),
+         std::reduce(worker_mebibytes.begin(), worker_mebibytes.end()));
+  write_record(shard_file("json"), record);
+}
+
+std::string Campaign::status() {
+  std::int64_t cases = 0, features = 0, findings = 0;
+  for (const Front& front : fronts_) {
+    cases += front.run.result.counts.total();
+    features += front.corpus.features();
+    findings += front.triage.finding_count();
+  }
+  recent_cases_.emplace_back(watch.seconds(), cases);
+  while (watch.seconds() - recent_cases_.front().first > 10) recent_cases_.pop_front();
+  const auto [then, earlier] = recent_cases_.front();
+  const double rate = static_cast<double>(cases - earlier) / (watch.seconds() - then + 1e-3);
+  return text("{} cases, {:.0f} cases/s, {} features, {} finding{}{}", cases, rate, features,
+              findings, findings == 1 ? "" : "s",
+              options.seconds > 0 ? ", " + duration_in_words(seconds_left()) + " left" : "");
+}
+
+void Campaign::report(Front& front) {
+  SubjectResult& result = front.run.result;
+  if (!front.run.is_skipped()) {
+    front.triage.report();
+    for (const Finding& finding : front.to_replay)
+      front.note(finding.file + " is from another build, and there was no time to replay it");
+    if (front.has_had_turn) {
+      front.note(text("{} features, {} cases in the corpus, {} worker restarts",
+                      front.corpus.features(), front.corpus.files(), front.record.restarts));
+    }
+  }
+  if (!front.run.is_skipped() && result.counts.judged_nonempty == 0 && result.findings.empty()) {
+    if (must_stop() || !retired_.empty()) {
+      result.skipped = "the campaign stopped before it judged a case";
+    } else if (options.seconds == 0 && !front.has_had_turn) {
+      result.skipped = "its corpus is empty";
+    } else if (spent_before_ > 0 && front.record.passed > 0) {
+      result.counts.judged_nonempty = 1;  // Before the campaign was resumed.
+    } else if (!front.has_had_turn) {
+      result.error = "--time ran out before its turn";
+    }
+  }
+  front.run.finish(result_, result.seconds);
+}
+
+RunResult Campaign::run() {
+  const std::vector<const LoadedSubject*> subjects = select_subjects(supervisor_, options.subjects);
+  require_settings(subjects, options.settings, !options.subjects.empty());
+  result_ = begin_run(supervisor_, common, options.seed);
+  supervisor_.restart();
+  std::deque<Supervisor> supervisors;
+  // Minimising takes the cases in one order.
+  const std::size_t jobs = options.jobs;
+  for (std::size_t lane = 0; lane < (options.minimizes ? 1 : jobs * options.devices.size());
+       ++lane) {
+    Setup setup = supervisor_.setup;
+    setup.device = options.devices[lane / jobs];
+    Supervisor& supervisor = supervisors.emplace_back(setup, supervisor_.timeout);
+    within(text("device {}", setup.device), [&] { return supervisor.device(); });
+    supervisor.is_interrupted = [this] { return must_stop(); };
+  }
+  worker_mebibytes.resize(supervisors.size());
+  take_folder();
+  for (const LoadedSubject* subject : subjects) {
+    SubjectRecord* part = find_named(record.subjects, subject->name);
+    if (part == nullptr && subject->abi->unavailable == nullptr)
+      part = &record.subjects.emplace_back(SubjectRecord{subject->name, subject->operation->name});
+    fronts_.emplace_back(supervisor_, *subject, common, options, observer,
+                         part != nullptr ? *part : unrecorded_);
+  }
+  observer.on_start();
+  if (spent_before_ > 0)
+    observer.on_news(text("resuming, with {} left", duration_in_words(seconds_left())));
+  for (const std::string& path : options.merged) merge(path);
+  for (Front& front : fronts_) {
+    for (const std::string& remark : front.corpus.scan()) front.note(remark);
+  }
+
+  std::atomic<std::size_t> running = supervisors.size();
+  std::vector<std::jthread> lanes;
+  for (Supervisor& supervisor : supervisors) {
+    lanes.emplace_back([&, lane = static_cast<int>(lanes.size())] {
+      run_lane(*this, supervisor, lane);
+      --running;
+    });
+  }
+  for (Stopwatch since_saved; running > 0;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    const std::scoped_lock lock(mutex);
+    try {
+      observer.on_status(status());
+      if (since_saved.seconds() < std::clamp(watch.seconds() / 10, 0.25, 10.0)) continue;
+      save();
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+    since_saved = {};
+  }
+  if (has_failed_) throw UsageError(failure_ + "; the same command resumes the campaign");
+
+  for (Front& front : fronts_) {
+    if (!options.minimizes || must_stop() || !front.has_had_turn) continue;
+    front.note(text("minimising removed {} cases", front.corpus.minimize()));
+  }
+  save();
+  if (must_stop() && options.seconds > 0) {
+    observer.on_news(
+        text("stopped with {} left; the same command resumes", duration_in_words(seconds_left())));
+  }
+  for (Front& front : fronts_) report(front);
+  return result_;
+}
+
+RunResult fuzz(Supervisor& supervisor, const CommonOptions& common, const FuzzOptions& options,
+               const std::atomic<bool>& is_told_to_stop, const Observer& observer) {
+  return Campaign(supervisor, common, options, is_told_to_stop, observer).run();
+}
+
+}  // namespace warpcheck

@@ -1,0 +1,281 @@
+// A slice, inside the worker. libFuzzer runs the loop and picks the case to mutate. Its inputs are
+// case files, and all that it learns of a run comes through its extra counters.
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "core/case_json.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "fuzz/fuzz.hpp"
+#include "fuzz/launches.hpp"
+#include "fuzz/mutator.hpp"
+#include "fuzz/slice.hpp"
+#include "properties/clock.hpp"
+#include "properties/worker_state.hpp"
+
+extern "C" int LLVMFuzzerRunDriver(int* count, char*** words,
+                                   int (*test)(const std::uint8_t*, std::size_t));
+
+namespace warpcheck {
+namespace {
+
+__attribute__((used, section("__libfuzzer_extra_counters"))) std::uint8_t counters[1 << 17];
+
+void show_to_libfuzzer(const Feature& feature) {
+  counters[(feature.key * 65 + feature.level) * 0x9E3779B97F4A7C15 >> (64 - 17)] = 1;
+}
+
+class Engine {
+ public:
+  Engine(Worker& worker, const Request& request)
+      : worker_(worker),
+        request_(request),
+        slice_(decode_slice(request.extension)),
+        page_(*reinterpret_cast<SlicePage*>(worker.progress.extension)),
+        subject_(worker.catalog.subject(request.subject)),
+        domain_(narrowed(subject_, request.settings)),
+        generator_(subject_, domain_, worker.target->device(), request.seed),
+        mutator_(subject_, domain_, worker.target->device(), slice_.seed),
+        expectations_(request.expected, subject_.domain),
+        dice_(rc::Random(~slice_.seed)) {
+    if (worker.target->device().target == WARPCHECK_TARGET_CUDA) {
+      if (const auto reason = subscribe_to_launches())
+        worker.runner.notes.insert("launched kernels do not guide the search: " + *reason);
+    }
+    if (subject_.trace == nullptr) worker.runner.notes.insert("it was built without coverage");
+    worker.runner.on_first_launch = [this](bool begins) {
+      listen_to_launches(begins);
+      if (subject_.trace == nullptr || !slice_.is_guided) return;
+      begins ? start_trace(*subject_.trace) : stop_trace(*subject_.trace);
+    };
+  }
+
+  std::uint64_t seed() const { return slice_.seed; }
+
+  // The next input, given the one that libFuzzer has picked.
+  const std::string& choose(std::string_view picked) {
+    if (restored_ < slice_.known.size()) return (restoring_ = &slice_.known[restored_++])->text;
+    restoring_ = nullptr;
+    const bool has_untried = page_.tried < std::ssize(slice_.untried);
+    if (slice_.only_untried ? !has_untried
+                            : page_.begun > 0 && watch_.seconds() >= request_.seconds)
+      end({});
+    if (has_untried && (slice_.only_untried || dice_.percent(50))) {
+      take(slice_.untried[page_.tried++]);
+      is_untried_ = true;
+    } else if (!takes_a_mutant(picked)) {
+      take(case_to_text(generate(), domain_));
+    }
+    return text_;
+  }
+
+  // Of the input that `choose` gave last.
+  void test() {
+    if (restoring_ != nullptr) {
+      for (const Feature& feature : restoring_->features) {
+        reached_.add(feature);
+        show_to_libfuzzer(feature);
+      }
+      return;
+    }
+    // libFuzzer tries inputs of its own first, and needs one of them to be of interest.
+    if (text_.empty()) return show_to_libfuzzer({});
+
+    std::memcpy(page_.recent[page_.begun++ % SlicePage::remembered].data(), text_.c_str(),
+                text_.size() + 1);
+    Outcome outcome = worker_.run(subject_, case_, request_.options);
+    if (outcome.ends_worker || outcome.ran_out_of_memory) end(outcome);
+    if (!expectations_.count(case_, outcome, worker_.progress.expected) && outcome.failed())
+      end(outcome);
+    worker_.progress.counts.add(outcome);
+    learn_from(outcome);
+  }
+
+  [[noreturn]] void end(Outcome outcome, const std::string& error = "") {
+    outcome.ends_worker = outcome.ends_worker && outcome.failed();
+    Reply reply = worker_.reply_with(std::move(outcome));
+    reply.error = error;
+    send_line(worker_socket, encode(reply));
+    _exit(0);
+  }
+
+ private:
+  // The case that runs is the one that its text gives, so a file always replays it.
+  void take(std::string line) {
+    if (line.size() > longest_case_text) {
+      throw UsageError(
+          text("a case takes more than fuzz's limit of {} KiB", longest_case_text >> 10));
+    }
+    case_ = case_from_text(line, subject_);
+    text_ = std::move(line);
+    is_untried_ = false;
+  }
+
+  bool takes_a_mutant(std::string_view picked) {
+    // The generator starts a corpus off, and goes on adding shapes that no mutation would give.
+    const bool is_starting = request_.first + page_.generated < 128 && slice_.known.size() < 32;
+    if (!slice_.is_guided || is_starting || !picked.starts_with('{') || dice_.percent(10))
+      return false;
+    try {
+      const std::optional<Case> mutant =
+          mutator_.next(picked == text_ ? case_ : case_from_text(picked, subject_),
+                        [&](const Case& c) { return is_welcome(c); });
+      if (mutant) take(case_to_text(*mutant, domain_));
+      return mutant.has_value();
+    } catch (const UsageError&) {
+      return false;  // No case file can state such values.
+    }
+  }
+
+  Case generate() {
+    for (int tries = 1;; ++tries) {
+      Case c = generator_.at(request_.first + page_.generated++);
+      if (tries == 200 || is_welcome(c)) return c;
+    }
+  }
+
+  bool is_welcome(const Case& c) {
+    for (std::size_t i = 0; i < slice_.entry_chances.size(); ++i) {
+      const double chance = slice_.entry_chances[i];
+      if (chance < 1 && static_cast<double>(dice_.bits()) * 0x1p-64 > chance &&
+          expectations_.holds(i, c)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void learn_from(const Outcome& outcome) {
+    features_.clear();
+    comparisons_.clear();
+    Discovery discovery;
+    take_trace(features_, comparisons_);
+    take_launches(features_, discovery.kernels);
+    if (outcome.verdict == Verdict::unsupported || outcome.verdict == Verdict::not_run) return;
+    add_to_census(outcome);
+    // A case that fails would only breed more of the same failure.
+    if (outcome.verdict != Verdict::passed && outcome.verdict != Verdict::undecided) return;
+
+    features_.push_back(closeness_to_bound(outcome));
+    for (const Feature& feature : features_) {
+      if (reached_.add(feature)) discovery.features.push_back(feature);
+      if (reached_.is_highest(feature)) show_to_libfuzzer(feature);
+    }
+    if (slice_.is_guided) mutator_.learn(case_, comparisons_, !discovery.features.empty());
+    if (discovery.features.empty() && !is_untried_) return;
+    discovery.text = text_;
+    send_line(worker_socket, event_mark + encode(discovery) + '\n');
+  }
+
+  // Each combination of dtypes and flags climbs by itself, in steps of a quarter of an octave.
+  Feature closeness_to_bound(const Outcome& outcome) const {
+    std::string variant;
+    for (const auto& [name, value] : case_.choices) {
+      if (!std::holds_alternative<double>(value)) variant += to_text(value) + ",";
+    }
+    const double share = outcome.verdict == Verdict::passed ? outcome.error_over_bound : 0;
+    return {hash_of(variant), static_cast<int>(std::max(0.0, 64 + 4 * std::log2(share)))};
+  }
+
+  void add_to_census(const Outcome& outcome) {
+    Census& census = page_.census;
+    for (std::size_t i = 0; i < std::min(domain_.dims.size(), Census::most_dims); ++i) {
+      const auto size = static_cast<std::uint64_t>(case_.dims.at(domain_.dims[i].name));
+      ++census.sizes[i][std::bit_width(size)];
+    }
+    for (std::size_t i = 0; i < std::min(domain_.choices.size(), Census::most_choices); ++i) {
+      const std::vector<Value>& values = domain_.choices[i].values;
+      const auto position = static_cast<std::size_t>(
+          std::find(values.begin(), values.end(), case_.choices.at(domain_.choices[i].name)) -
+          values.begin());
+      ++census.choices[i][std::min(position, Census::most_values)];
+    }
+    if (outcome.verdict == Verdict::passed)
+      ++census.error_over_bound[static_cast<std::size_t>(std::ceil(20 * outcome.error_over_bound))];
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    page_.peak_kibibytes = usage.ru_maxrss;
+  }
+
+  Worker& worker_;
+  const Request& request_;
+  const Slice slice_;
+  SlicePage& page_;
+  const LoadedSubject& subject_;
+  const Domain domain_;
+  const Generator generator_;
+  Mutator mutator_;
+  const Expectations expectations_;
+  Dice dice_;
+  const Stopwatch watch_;
+
+  std::size_t restored_ = 0;
+  const Discovery* restoring_ = nullptr;
+  std::string text_;
+  Case case_;
+  bool is_untried_ = false;
+  FeatureMap reached_;
+  std::vector<Feature> features_;
+  std::vector<Comparison> comparisons_;
+};
+
+Engine* engine = nullptr;
+
+// No exception may unwind through libFuzzer.
+template <typename Body>
+auto within_engine(const Body& body) {
+  try {
+    return body();
+  } catch (const std::exception& error) {
+    engine->end({}, error.what());
+  }
+}
+
+}  // namespace
+
+void fuzz_in_worker(Worker& worker, const Request& request) {
+  Engine own(worker, request);
+  engine = &own;
+  // The supervisor watches for crashes, hangs and lack of memory, and keeps the files.
+  std::vector<std::string> flags = {"warpcheck",
+                                    text("-seed={}", own.seed() % 0x7FFFFFFF + 1),
+                                    text("-max_len={}", longest_case_text),
+                                    "-len_control=0",
+                                    "-mutate_depth=2",
+                                    "-reduce_inputs=0",
+                                    "-verbosity=0",
+                                    "-timeout=0",
+                                    "-report_slow_units=1000000",
+                                    "-rss_limit_mb=0",
+                                    "-detect_leaks=0",
+                                    "-exact_artifact_path=/dev/null"};
+  for (const char* signal :
+       {"segv", "bus", "abrt", "ill", "fpe", "int", "term", "xfsz", "usr1", "usr2"})
+    flags.push_back(text("-handle_{}=0", signal));
+  std::vector<char*> words;
+  words.reserve(flags.size());
+  for (std::string& flag : flags) words.push_back(flag.data());
+  int count = static_cast<int>(words.size());
+  char** first = words.data();
+  LLVMFuzzerRunDriver(&count, &first, [](const std::uint8_t*, std::size_t) {
+    within_engine([] { engine->test(); });
+    return 0;
+  });
+  own.end({}, "libFuzzer ended by itself");
+}
+
+}  // namespace warpcheck
+
+extern "C" __attribute__((visibility("default"))) std::size_t LLVMFuzzerCustomMutator(
+    std::uint8_t* data, std::size_t size, std::size_t /*most*/, unsigned /*seed*/) {
+  return warpcheck::within_engine([&] {
+    const std::string& next = warpcheck::engine->choose({reinterpret_cast<char*>(data), size});
+    std::copy(next.begin(), next.end(), data);
+    return next.size();
+  });
+}

@@ -1,0 +1,258 @@
+#include "fuzz/mutator.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "fuzz/solver.hpp"
+#include "properties/draw.hpp"
+#include "properties/shrink.hpp"
+
+namespace warpcheck {
+namespace {
+
+constexpr std::size_t most_guesses = 128;
+
+// Those of the generator.
+double largest_cost(WarpcheckTarget target) {
+  return target == WARPCHECK_TARGET_CUDA ? 0x1p25 : 0x1p20;
+}
+constexpr std::int64_t longest_of_several_dims = 1 << 20;
+constexpr double farthest_scale = 0x1p41;
+
+std::vector<const TensorSpec*> drawn_tensors(const Domain& domain, const Case& c) {
+  std::vector<const TensorSpec*> drawn = domain.signature().tensors_of(c);
+  std::erase_if(drawn, [](const TensorSpec* spec) { return !spec->is_drawn(); });
+  return drawn;
+}
+
+bool has_allowed_values(const Domain& domain, const TensorSpec& spec, const Values& values) {
+  if (spec.kind != TensorKind::scale) {
+    return std::count(domain.recipes.begin(), domain.recipes.end(), values.recipe) != 0;
+  }
+  const double least =
+      std::abs(values.scale) * std::min(std::abs(values.low), std::abs(values.high));
+  return values.low * values.high > 0 && least >= 1 / farthest_scale &&
+         peak_of(values) <= farthest_scale;
+}
+
+}  // namespace
+
+double cost_of(const Domain& domain, const Case& c, WarpcheckTarget target) {
+  const bool on_gpu = target == WARPCHECK_TARGET_CUDA;
+  double cost = work_of(domain.signature(), c) / (on_gpu ? 512 : 16);
+  for (const Layout& layout : domain.layouts(c)) {
+    // Of a tensor with huge strides, a page is mapped around each run.
+    const double page = on_gpu ? 0x1p19 : 0x1p10;
+    const double runs = static_cast<double>(layout.step > 16 ? layout.stored() : layout.runs);
+    const auto span = static_cast<double>(layout.span());
+    cost = std::max({cost, static_cast<double>(layout.elements()), std::min(span, runs * page)});
+  }
+  return cost;
+}
+
+Mutator::Mutator(const LoadedSubject& subject, const Domain& domain, const WarpcheckDevice& device,
+                 std::uint64_t seed)
+    : subject_(subject),
+      domain_(domain),
+      device_(device),
+      dice_(rc::Random(seed)),
+      donors_(subject, domain, device, ~seed),
+      sites_(comparison_sites),
+      allowance_(largest_cost(device.target) /
+                 (device.target == WARPCHECK_TARGET_CUDA ? 64 : 512)) {}
+
+std::optional<Case> Mutator::next(const Case& base,
+                                  const std::function<bool(const Case&)>& is_welcome) {
+  credit_ = std::min(credit_ + allowance_, 64 * allowance_);
+  for (int tries = 0; tries < 24; ++tries) {
+    std::deque<Case>& guesses =
+        credit_ > 0 && !dear_guesses_.empty() && dice_.percent(60) ? dear_guesses_ : cheap_guesses_;
+    Case c = base;
+    try {
+      if (!guesses.empty() && dice_.percent(60)) {
+        c = std::move(guesses.back());
+        guesses.pop_back();
+      } else {
+        do change(c);
+        while (dice_.percent(35));
+      }
+    } catch (const UsageError&) {
+      continue;  // Its strides are past the limit.
+    }
+    const std::optional<double> cost = settle(c);
+    if (!cost || c == base || !is_welcome(c)) continue;
+    // Large cases get about half of the time, and the largest no more of it than the others.
+    const double odds = std::min(1.0, 64 * allowance_ / *cost);
+    if (*cost > 2 * allowance_ && (credit_ <= 0 || !dice_.percent(static_cast<int>(100 * odds))))
+      continue;
+    credit_ -= std::max(0.0, *cost - 2 * allowance_);
+    return c;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> Mutator::settle(Case& c) const try {
+  for (const auto& [name, size] : c.dims) {
+    if (size < 0 || (c.dims.size() > 1 && size > longest_of_several_dims)) return std::nullopt;
+  }
+  for (const auto& [name, tensor] : c.tensors) {
+    if (tensor.placement.pad < 0) return std::nullopt;
+  }
+  if (!domain_.allows_choices(c)) return std::nullopt;
+  for (const TensorSpec* spec : drawn_tensors(domain_, c)) {
+    const TensorCase& tensor = c.tensors.at(spec->name);
+    if (tensor.file.empty() && !has_allowed_values(domain_, *spec, tensor.values))
+      return std::nullopt;
+  }
+  align_pads(domain_, c);
+  const double cost = cost_of(domain_, c, device_.target);
+  if (cost > largest_cost(device_.target) || domain_.why_outside(c) ||
+      subject_.why_unsupported(c, device_)) {
+    return std::nullopt;
+  }
+  return cost;
+} catch (const UsageError&) {
+  return std::nullopt;
+}
+
+void Mutator::change(Case& c) {
+  enum Kind { size, choice, values, new_values, new_placements, borrowed, seed };
+  switch (dice_.weighted<Kind>({{size, 30},
+                                {choice, domain_.choices.empty() ? 0 : 16},
+                                {values, 18},
+                                {new_values, 12},
+                                {new_placements, 7},
+                                {borrowed, 12},
+                                {seed, 5}})) {
+    case size:
+      return change_size(c);
+    case choice: {
+      const Choice picked = dice_.one_of(domain_.choices);
+      c = with_choice(domain_, c, picked.name, dice_.one_of(picked.values));
+      return;
+    }
+    case values:
+      return change_values(c);
+    case new_values:
+      return draw_values(dice_, domain_, dice_.percent(50), c);
+    case new_placements:
+      return draw_placements(dice_, domain_, dice_.percent(40), c);
+    case borrowed:
+      return borrow(c);
+    case seed:
+      c.seed = dice_.bits() >> 32;
+  }
+}
+
+void Mutator::change_size(Case& c) {
+  const DimDomain dim = dice_.one_of(domain_.dims);
+  const std::int64_t size = c.dims.at(dim.name);
+  // A step of whole tiles keeps the remainders that led here.
+  const std::int64_t step = dice_.of_any_magnitude(8) << dice_.weighted<int>(
+                                {{0, 4}, {1, 1}, {2, 1}, {3, 2}, {4, 2}, {5, 2}, {6, 1}, {8, 1}});
+  const std::int64_t wanted =
+      dice_.weighted<std::int64_t>({{size + step, 6},
+                                    {size - step, 5},
+                                    {size * dice_.between(2, 4), 2},
+                                    {size / dice_.between(2, 4), 2},
+                                    {(size / step + 1) * step, 2},
+                                    {dice_.of_any_magnitude(16), 2},
+                                    {c.dims.at(dice_.one_of(domain_.dims).name), 1}});
+  const std::int64_t allowed = dim.at_least(std::max<std::int64_t>(wanted, 1)).value_or(size);
+  c = with_dim(domain_, c, dim.name, allowed);
+}
+
+void Mutator::change_values(Case& c) {
+  std::vector<const TensorSpec*> drawn = drawn_tensors(domain_, c);
+  if (drawn.empty()) return;
+  if (dice_.percent(75)) drawn = {dice_.one_of(drawn)};
+  const int exponent = static_cast<int>(dice_.of_any_magnitude(32)) * (dice_.percent(50) ? 1 : -1);
+  const double share = static_cast<double>(dice_.between(0, 1023)) / 1024;
+  enum Kind { rescale, stretch, negate, narrow, shift };
+  const auto kind =
+      dice_.weighted<Kind>({{rescale, 5}, {stretch, 2}, {negate, 1}, {narrow, 3}, {shift, 2}});
+  for (const TensorSpec* spec : drawn) {
+    Values& values = c.tensors.at(spec->name).values;
+    const double width = values.high - values.low;
+    const bool has_plain_range = values.recipe >= Recipe::uniform &&
+                                 values.recipe <= Recipe::offset &&
+                                 values.recipe != Recipe::integers;
+    if (kind == stretch) {
+      values.scale *= 1 + std::ldexp(share - 0.5, 1 - std::abs(exponent) / 2);
+    } else if (kind == negate) {
+      values.scale = -values.scale;
+    } else if (kind == rescale || !has_plain_range) {
+      values.scale = std::ldexp(values.scale, exponent);
+    } else if (kind == narrow) {
+      values.low += width * share * 0.875;
+      values.high = values.low + width / 8;
+    } else {
+      values.low += width * exponent;
+      values.high = values.low + width;
+    }
+  }
+}
+
+// One part of a generated case.
+void Mutator::borrow(Case& c) {
+  const Case donor = donors_.at(dice_.between(1024, 1 << 30));
+  const auto& [name, tensor] =
+      *std::next(donor.tensors.begin(), dice_.between(0, std::ssize(donor.tensors) - 1));
+  const auto own = c.tensors.find(name);
+  if (own == c.tensors.end() || dice_.percent(40)) {
+    const std::string dim = dice_.one_of(domain_.dims).name;
+    c = with_dim(domain_, c, dim, donor.dims.at(dim));
+  } else if (dice_.percent(50)) {
+    own->second.values = tensor.values;
+  } else {
+    own->second.placement = dice_.percent(70) ? tensor.placement : Placement{};
+  }
+}
+
+void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons, bool was_new) {
+  std::vector<std::pair<std::int64_t, const Comparison*>> ranked;
+  const bool has_turn = was_new || dice_.percent(12);
+  for (const Comparison& comparison : comparisons) {
+    Site& site = sites_[comparison.site];
+    site.was_equal = site.was_equal || comparison.distance == 0;
+    if (!has_turn || comparison.distance == 0) continue;
+    // Places take turns. An integer that is compared many times is mostly an index.
+    const std::int64_t wait = (1 + site.guesses) * (site.was_equal ? 8 : 1) *
+                              (comparison.bytes != 0 && comparison.times > 16 ? 8 : 1);
+    ranked.emplace_back(wait * dice_.between(16, 64), &comparison);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  ranked.resize(std::min<std::size_t>(ranked.size(), was_new ? 4 : 2));
+  // The most wanted goes last, where the next guess is taken from.
+  for (auto entry = ranked.rbegin(); entry != ranked.rend(); ++entry) {
+    ++sites_[entry->second->site].guesses;
+    for (int guess = 0; guess < 3; ++guess) {
+      try {
+        if (auto other = guess_case_for(dice_, domain_, c, *entry->second)) enqueue(*other, c);
+      } catch (const UsageError&) {
+        break;  // Its strides are past the limit.
+      }
+    }
+  }
+}
+
+void Mutator::enqueue(Case guess, const Case& from) {
+  // The sizes that did not change may not matter, and then the case can be small.
+  if (cost_of(domain_, guess, device_.target) > 2 * allowance_ && dice_.percent(50)) {
+    for (const DimDomain& dim : domain_.dims) {
+      const std::int64_t size = guess.dims.at(dim.name);
+      const std::int64_t small = dim.at_least(dice_.between(1, 4)).value_or(size);
+      if (size == from.dims.at(dim.name) && small < size)
+        guess = with_dim(domain_, guess, dim.name, small);
+    }
+  }
+  const std::optional<double> cost = settle(guess);
+  if (!cost) return;
+  std::deque<Case>& guesses = *cost > 2 * allowance_ ? dear_guesses_ : cheap_guesses_;
+  if (!guesses.empty() && guesses.back() == guess) return;
+  guesses.push_back(std::move(guess));
+  if (guesses.size() > most_guesses) guesses.pop_front();
+}
+
+}  // namespace warpcheck

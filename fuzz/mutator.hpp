@@ -1,0 +1,56 @@
+// Decides which case runs next. It works from the signature and the domain, and names no operation.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "fuzz/tracer.hpp"
+#include "properties/dice.hpp"
+#include "properties/generator.hpp"
+
+namespace warpcheck {
+
+class Mutator {
+ public:
+  // The subject and the domain must outlive it.
+  Mutator(const LoadedSubject& subject, const Domain& domain, const WarpcheckDevice& device,
+          std::uint64_t seed);
+
+  // A case inside the domain: `base` with a few changes, or an answer to an earlier comparison.
+  // Nothing if several tries give none that `is_welcome`.
+  std::optional<Case> next(const Case& base, const std::function<bool(const Case&)>& is_welcome);
+
+  // Tells it what a case compared as it ran, and whether it reached anything new.
+  void learn(const Case& c, const std::vector<Comparison>& comparisons, bool was_new);
+
+ private:
+  struct Site {
+    std::uint32_t guesses = 0;
+    bool was_equal = false;
+  };
+
+  void change(Case& c);
+  void change_size(Case& c);
+  void change_values(Case& c);
+  void borrow(Case& c);
+  // Makes the case whole. Gives its cost in elements, or nothing if it must not run.
+  std::optional<double> settle(Case& c) const;
+  void enqueue(Case guess, const Case& from);
+
+  const LoadedSubject& subject_;
+  const Domain& domain_;
+  WarpcheckDevice device_;
+  Dice dice_;
+  Generator donors_;
+  std::vector<Site> sites_;
+  std::deque<Case> cheap_guesses_, dear_guesses_;
+  const double allowance_;  // Elements that take about as long as a launch's fixed costs.
+  double credit_ = 0;       // Earned by every case, and spent by those beyond the allowance.
+};
+
+// About the time that a case takes, in elements.
+double cost_of(const Domain& domain, const Case& c, WarpcheckTarget target);
+
+}  // namespace warpcheck

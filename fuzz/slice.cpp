@@ -1,0 +1,22 @@
+#include "fuzz/slice.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace warpcheck {
+
+// A corpus has tens of thousands, so they go without keys.
+void to_json(nlohmann::json& json, const Feature& feature) { json = {feature.key, feature.level}; }
+void from_json(const nlohmann::json& json, Feature& feature) { feature = {json[0], json[1]}; }
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Discovery, text, features, kernels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slice, known, untried, entry_chances, seed, is_guided,
+                                   only_untried)
+
+std::string encode(const Slice& slice) { return nlohmann::json(slice).dump(); }
+std::string encode(const Discovery& discovery) {
+  return nlohmann::json(discovery).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+Slice decode_slice(const std::string& line) { return nlohmann::json::parse(line); }
+Discovery decode_discovery(const std::string& line) { return nlohmann::json::parse(line); }
+
+}  // namespace warpcheck
