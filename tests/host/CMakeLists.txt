@@ -25,5 +25,5 @@ function(add_rejection_test name message)
   set_tests_properties(HostBuild.Rejects${name} PROPERTIES
     LABELS cpu PASS_REGULAR_EXPRESSION "${message}")
 endfunction()
-add_rejection_test(CUBLAS "unsupported.cu:3.*cuBLAS cannot be built")
+add_rejection_test(MMA "unsupported.cu:3.*Tensor cores cannot be built")
 add_rejection_test(PTX "unsupported.cu:7.*inline PTX cannot be built")

@@ -56,6 +56,12 @@ TEST(HostMath, InlinePtx) {
   EXPECT_EQ(y, 0);
   asm volatile("div.approx.f32 %0, 0f40400000, %1;" : "=f"(y) : "f"(y + 2));
   EXPECT_EQ(y, 1.5F);
+  unsigned pair = 0;
+  asm("ex2.approx.f16x2 %0, %1;" : "=r"(pair) : "r"(0x3C000000U));
+  EXPECT_EQ(pair, 0x40003C00U);  // From 1 and 0 to 2 and 1.
+  unsigned short one = 0;
+  asm("tanh.approx.bf16 %0, %1;" : "=h"(one) : "h"(static_cast<unsigned short>(0x4200)));
+  EXPECT_EQ(one, 0x3F80);  // From 32 to 1.
 }
 
 TEST(HostMath, Integers) {

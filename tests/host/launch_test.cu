@@ -71,6 +71,13 @@ TEST(HostLaunch, ReadsPointerAndArgumentsAtTheLaunch) {
   EXPECT_EQ(value, 9);
 }
 
+TEST(HostLaunch, LaunchesAPointerThatALambdaHasCopied) {
+  int out = 0;
+  void (*kernel)(int*, int) = put;
+  [kernel, &out] { kernel<<<1, 1>>>(&out, 6); }();
+  EXPECT_EQ(out, 6);
+}
+
 TEST(HostLaunch, LaunchesThroughTheApi) {
   int out = 0;
   const cudaLaunchConfig_t config{dim3(1), dim3(1)};
@@ -81,6 +88,9 @@ TEST(HostLaunch, LaunchesThroughTheApi) {
   void* arguments[] = {&pointer, &value};
   EXPECT_EQ(cudaLaunchKernel(put, 1, 1, arguments), cudaSuccess);
   EXPECT_EQ(out, 4);
+  value = 9;
+  EXPECT_EQ(cudaLaunchKernel(reinterpret_cast<const void*>(put), 1, 1, arguments), cudaSuccess);
+  EXPECT_EQ(out, 9);
 }
 
 cudaError_t try_launch(dim3 grid, dim3 block, size_t shared_bytes = 0) {

@@ -1,9 +1,10 @@
 // Barriers, warp collectives, atomics, cooperative groups and the schedule.
-#include <cooperative_groups/reduce.h>
+#include <cooperative_groups/scan.h>
 #include <cuda_bf16.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cub/cub.cuh>
 #include <set>
 
 #include "tests/host/each_thread.cuh"
@@ -159,6 +160,31 @@ TEST(HostGroups, BlocksAndTiles) {
   EXPECT_THREADS(64, tile().ballot(t % 2), 0xAA);
   EXPECT_THREADS(64, cg::reduce(tile(), t, cg::plus<float>()), (t & ~7) * 8 + 28);
   EXPECT_THREADS(64, cg::reduce(tile(), t, cg::greater<int>()), t | 7);
+  EXPECT_THREADS(64, cg::inclusive_scan(tile(), 2), t % 8 * 2 + 2);
+  EXPECT_THREADS(64, cg::exclusive_scan(tile(), 2), t % 8 * 2);
+  EXPECT_THREADS(64, cg::thread_group(tile()).thread_rank(), t % 8);
+  EXPECT_THREADS(64, cg::thread_group(cg::this_thread_block()).size(), 64);
+}
+
+TEST(HostCub, ReducesTheValidThreadsIntoTheFirst) {
+  using Block = cub::BlockReduce<int, 1024>;
+  for (const int valid : {1, 31, 33, 70}) {
+    const auto sums = each_thread(70, [=](int t) {
+      __shared__ Block::TempStorage storage;
+      return Block(storage).Sum(t + 1, valid);
+    });
+    EXPECT_EQ(sums[0], valid * (valid + 1) / 2);
+  }
+  const auto largest = each_thread(64, [](int t) {
+    int values[] = {t, t == 40 ? 99 : 0};
+    return cub::BlockReduce<int, 64>().Reduce(values, cub::Max());
+  });
+  EXPECT_EQ(largest[0], 99);
+  const auto of_eight = each_thread(32, [](int t) {
+    cub::WarpReduce<int, 8>::TempStorage storage;
+    return cub::WarpReduce<int, 8>(storage).Sum(t);
+  });
+  EXPECT_EQ(of_eight[8], 92);
 }
 
 // The value that 100 threads leave, each applying `update` once.

@@ -1,6 +1,6 @@
 // Must not build for the host. The tests expect these line numbers.
-#ifdef USE_CUBLAS
-#include <cublas_v2.h>
+#ifdef USE_MMA
+#include <mma.h>
 #endif
 
 __global__ void wait_for_copies() {

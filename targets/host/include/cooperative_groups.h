@@ -105,6 +105,50 @@ class thread_block_tile {
   unsigned siblings_;
 };
 
+// A block or a tile, whose size is known only at run time.
+class thread_group {
+ public:
+  thread_group(thread_block /*block*/) {}
+  template <unsigned Size, typename Parent>
+  thread_group(const thread_block_tile<Size, Parent>& /*tile*/) : tile_size_(Size) {}
+
+  unsigned num_threads() const { return tile_size_ != 0 ? tile_size_ : thread_block::size(); }
+  unsigned size() const { return num_threads(); }
+  unsigned thread_rank() const { return thread_block::thread_rank() % size(); }
+  void sync(WARPCHECK_HOST_SITE) const {
+    if (tile_size_ == 0) return __syncthreads(site);
+    __syncwarp(~0U >> (warpSize - size()) << (warpcheck::host::lane_index - thread_rank()), site);
+  }
+
+ private:
+  friend thread_group tiled_partition(const thread_group& parent, unsigned size);
+
+  unsigned tile_size_ = 0;
+};
+
+inline thread_group tiled_partition(const thread_group& parent, unsigned size) {
+  if (size == 0 || size > warpSize || (size & (size - 1)) != 0) __trap();
+  thread_group tile = parent;
+  tile.tile_size_ = size;
+  return tile;
+}
+
+template <bool is_supported = false>
+thread_block this_cluster() {
+  static_assert(is_supported, "clusters cannot be built for the host target");
+  return {};
+}
+
+template <bool is_supported = false>
+thread_block coalesced_threads() {
+  static_assert(is_supported, "coalesced groups cannot be built for the host target");
+  return {};
+}
+
+// So that the messages above are the first errors.
+using cluster_group = thread_block;
+using coalesced_group = thread_block;
+
 inline thread_block this_thread_block() { return {}; }
 inline grid_group this_grid() { return {}; }
 

@@ -1,4 +1,9 @@
-// Stands in front of the toolkit's header, to say why it cannot be used.
+// Files often include cuBLASLt for their main function or through a common header, so that is
+// allowed. Making a handle is an undefined reference, whose name says why.
 #pragma once
 
-#error "cuBLASLt cannot be built for the host target: put this under #ifndef WARPCHECK_HOST"
+#include <cuda_fp8.h>
+
+#pragma redefine_extname cublasLtCreate cuBLASLt_cannot_be_built_for_the_host_target
+
+#include_next <cublasLt.h>

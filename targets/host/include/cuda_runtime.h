@@ -13,5 +13,6 @@
 #include "warpcheck_host/ptx.hpp"
 #include "warpcheck_host/shared.hpp"
 #include "warpcheck_host/symbols.hpp"
+#include "warpcheck_host/textures.hpp"
 #include "warpcheck_host/thread.hpp"
 #include "warpcheck_host/warp.hpp"

@@ -74,10 +74,25 @@ std::string launch_of(const std::string& kernel) {
          ").configure(";
 }
 
+// A call needs the kernel's parameter types, which cudaLaunchKernel((void*)kernel, ...) casts away.
+void keep_kernel_type(Source& source, int argument) {
+  const bool is_named = source[argument] == "reinterpret_cast";
+  int at = argument + (is_named ? 2 : 1);
+  if (source[at - 1] != (is_named ? "<" : "(")) return;
+  if (source[at] == "const") ++at;
+  if (source[at] == "void" && source[at + 1] == "*" && source[at + 2] == (is_named ? ">" : ")")) {
+    source.erase(argument, at + 3);
+  }
+}
+
 }  // namespace
 
 void rewrite_launches(Source& source) {
   for (int at = 0; at < source.size(); ++at) {
+    // The toolkit's own wrapper calls ::cudaLaunchKernel, and needs its cast.
+    if (source[at] == "cudaLaunchKernel" && source[at - 1] != "::" && source[at + 1] == "(") {
+      keep_kernel_type(source, at + 2);
+    }
     if (source[at] != "<<" || source[at + 1] != "<" || source[at - 1] == "operator") continue;
     const int begin = expression_begin(source, at - 1);
     const int end = configuration_end(source, at + 2);

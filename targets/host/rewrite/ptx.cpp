@@ -68,12 +68,23 @@ std::string function_for(const std::string& opcode) {
     if (opcode == name + ".approx.f32") return name + "<false>";
     if (opcode == name + ".approx.ftz.f32") return name + "<true>";
   }
+  for (const auto& [scalar, function] :
+       {std::pair<std::string, const char*>{"tanh.approx.f16", "tanh<false>"},
+        {"tanh.approx.bf16", "tanh<false>"},
+        {"ex2.approx.f16", "ex2<false>"},
+        {"ex2.approx.ftz.bf16", "ex2<true>"}}) {
+    if (opcode != scalar && opcode != scalar + "x2") continue;
+    return std::string("of_each<") + (scalar.ends_with("bf16") ? "__nv_bfloat16" : "__half") +
+           ", ::warpcheck::host::ptx::" + function + ">";
+  }
   return opcode == "mov.u32" || opcode == "mov.s32" ? "mov" : "";
 }
 
 // Nothing, if the host cannot run it. A second instruction's opcode is an operand not understood.
 std::string translate(const std::vector<std::string>& words, const Assembly& assembly) {
   if (words.size() == 1 && words[0] == "trap") return "__trap()";
+  // Kernels never overlap here, so a dependent launch has nothing to wait for.
+  if (words.size() == 1 && words[0].starts_with("griddepcontrol.")) return "(void)0";
   const std::string function = function_for(words[0]);
   if (function.empty() || words.size() < 3) return "";
   std::string call;

@@ -17,11 +17,23 @@ void rewrite_shared(Source& source);
 // Inline PTX, for warpcheck_host/ptx.hpp.
 void rewrite_ptx(Source& source);
 
+// No macro can do this, because the standard library writes __attribute__((__noinline__)).
+inline void rewrite_noinline(Source& source) {
+  for (int at = 0; at < source.size(); ++at) {
+    if (source[at] != "__noinline__") continue;
+    const std::string_view before = source[at - 1];
+    if (before != "(" && before != "," && before != "::") {
+      source.replace(at, "__attribute__((noinline))");
+    }
+  }
+}
+
 inline std::string rewrite(std::string_view text) {
   Source source(text);
   rewrite_launches(source);
   rewrite_shared(source);
   rewrite_ptx(source);
+  rewrite_noinline(source);
   return source.edited();
 }
 

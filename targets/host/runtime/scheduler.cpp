@@ -5,6 +5,7 @@
 // keeps its fiber and switches straight to the next thread, so no switch passes through a
 // scheduler's stack.
 #include <bit>
+#include <boost/context/detail/fcontext.hpp>
 #include <numeric>
 
 #include "targets/host/runtime/runtime.hpp"

@@ -79,7 +79,9 @@ struct EitherLaunch {
 struct Probe {
   template <typename Expression>
   auto operator()(Expression&& kernel) const {
-    return std::pair(+kernel, std::is_function<std::remove_reference_t<Expression>>());
+    // Only the answer is in the type: GCC 12 is of two minds on whether a lambda's copy is const.
+    return std::pair(+kernel,
+                     std::bool_constant<std::is_function_v<std::remove_reference_t<Expression>>>());
   }
 };
 

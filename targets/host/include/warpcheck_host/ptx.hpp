@@ -38,6 +38,16 @@ float div(float a, float b) {
   return flushed<flush>(__fdividef(flushed<flush>(a), flushed<flush>(b)));
 }
 
+// A function of each 16-bit number in a register, which holds one or two.
+template <typename Format, float (*function)(float), typename Register>
+Register of_each(Register bits) {
+  Format numbers[sizeof(Register) / 2];
+  memcpy(static_cast<void*>(numbers), &bits, sizeof bits);
+  for (Format& number : numbers) number = Format(function(static_cast<float>(number)));
+  memcpy(&bits, static_cast<const void*>(numbers), sizeof bits);
+  return bits;
+}
+
 inline unsigned mov(unsigned value) { return value; }
 
 // A shuffle's third operand: bits 8-12 say which bits of a lane's index name its segment, and bits

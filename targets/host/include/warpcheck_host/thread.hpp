@@ -4,7 +4,6 @@
 // Switch.
 #pragma once
 
-#include <boost/context/detail/fcontext.hpp>
 #include <warpcheck_host/api.hpp>
 
 // A return that follows a switch of stacks is mispredicted, so switches are inlined into kernels.
@@ -34,10 +33,17 @@ struct Switch {
   void** keep;
 };
 
+// Boost.Context's jump_fcontext, declared here so that a kernel needs no header of Boost.
+struct Transfer {
+  void* from;
+  void* data;
+};
+Transfer jump_to_fiber(void* to, void* data) __asm__("jump_fcontext");
+
 WARPCHECK_HOST_INLINE void follow(Switch change) {
   if (change.to == nullptr) return;
-  const auto back = boost::context::detail::jump_fcontext(change.to, change.keep);
-  *static_cast<void**>(back.data) = back.fctx;
+  const Transfer back = jump_to_fiber(change.to, change.keep);
+  *static_cast<void**>(back.data) = back.from;
 }
 
 // How many threads voted at the barrier that was passed last.
@@ -94,6 +100,7 @@ inline long long clock64() {
 inline void cudaGridDependencySynchronize() {}
 inline void cudaTriggerProgrammaticLaunchCompletion() {}
 
+inline void __assume(bool /*condition*/) {}
 #ifndef __clang__
 inline void __builtin_assume(bool /*condition*/) {}
 #endif

@@ -1,0 +1,4 @@
+// The intrinsics, which the shim defines.
+#pragma once
+
+#include <cuda_runtime.h>
