@@ -8,85 +8,19 @@
 //   }
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <cuda_fp8.h>
-#include <cuda_runtime.h>
-
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
-#include <type_traits>
+#include <utility>
 #include <vector>
 
-#include "core/call.hpp"
 #include "core/export.hpp"
+#include "warpcheck/call.hpp"
 #include "warpcheck/domain.hpp"
 
 namespace warpcheck {
-
-class Call : public CaseView {
- public:
-  using CaseView::CaseView;
-
-  // Null for a tensor that this case does not have. T is void or has the tensor's element size.
-  template <typename T = void>
-  T* data(std::string_view name) const {
-    if (!has(name)) return nullptr;
-    if constexpr (!std::is_void_v<T>) {
-      if (static_cast<int>(sizeof(T)) != size_of(dtype(name))) {
-        throw std::invalid_argument(std::string(name) + " is " + name_of(dtype(name)) +
-                                    " here, which the glue does not expect: narrow the domain");
-      }
-    }
-    return static_cast<T*>(tensor(name).data);
-  }
-
-  cudaStream_t stream() const { return static_cast<cudaStream_t>(raw().stream); }
-
-  template <typename T = void>
-  T* workspace() const {
-    return static_cast<T*>(raw().workspace);
-  }
-  std::size_t workspace_bytes() const { return raw().workspace_bytes; }
-
-  // Calls body(T{}) with the C++ type of a tensor that is f32, f16 or bf16.
-  template <typename Body>
-  void with_float_type(std::string_view name, const Body& body) const {
-    switch (dtype(name)) {
-      case Dtype::f32:
-        return body(float{});
-      case Dtype::f16:
-        return body(__half{});
-      case Dtype::bf16:
-        return body(__nv_bfloat16{});
-      default:
-        throw std::invalid_argument(std::string(name) + " is FP8 here: narrow the domain");
-    }
-  }
-
-  // The same for all five dtypes.
-  template <typename Body>
-  void with_type(std::string_view name, const Body& body) const {
-    if (dtype(name) == Dtype::e4m3) return body(__nv_fp8_e4m3{});
-    if (dtype(name) == Dtype::e5m2) return body(__nv_fp8_e5m2{});
-    with_float_type(name, body);
-  }
-};
-
-// Leaves the launch function, and makes the case unsupported. Nothing may have been launched.
-[[noreturn]] inline void decline(std::string reason) { throw detail::Declined{std::move(reason)}; }
-
-// Makes a CUDA error the case's finding.
-inline void require(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();
-  throw std::runtime_error(std::string(cudaGetErrorName(status)) + ": " +
-                           cudaGetErrorString(status));
-}
 
 // A property that is not promised is not checked.
 struct Promises {
@@ -115,6 +49,15 @@ struct Subject {
 #pragma GCC visibility push(hidden)
 namespace detail {
 
+// The flag of a build that allows more error than the contract does, or null.
+inline const char* flag_beyond(const Contract& contract, std::string_view build) {
+  if (contract.fast_math) return nullptr;
+  for (const char* flag : {"use_fast_math", "prec-div=false", "prec-sqrt=false"}) {
+    if (build.find(flag) != build.npos) return flag;
+  }
+  return build.find("ftz=true") != build.npos && !contract.flush_subnormals ? "ftz=true" : nullptr;
+}
+
 // Gives a Subject the shape of the ABI.
 class ExportedSubject {
  public:
@@ -133,7 +76,7 @@ class ExportedSubject {
         static_cast<std::uint32_t>((promises.determinism ? WARPCHECK_PROMISE_DETERMINISM : 0) |
                                    (promises.stream_order ? WARPCHECK_PROMISE_STREAM_ORDER : 0) |
                                    (promises.graph_capture ? WARPCHECK_PROMISE_GRAPH_CAPTURE : 0)),
-        &subject_,
+        this,
         subject_.set_up ? set_up : nullptr,
         subject_.accepts ? accepts : nullptr,
         contract,
@@ -145,7 +88,7 @@ class ExportedSubject {
   ExportedSubject& operator=(const ExportedSubject&) = delete;
 
  private:
-  static Subject& of(void* self) { return *static_cast<Subject*>(self); }
+  static Subject& of(void* self) { return static_cast<ExportedSubject*>(self)->subject_; }
 
   static WarpcheckStatus set_up(void* self, const WarpcheckCall* call) {
     return guarded(*call, of(self).set_up);
@@ -177,14 +120,30 @@ class ExportedSubject {
     // Each plug-in has a CUDA runtime of its own, so only it can see its pending error.
     cudaGetLastError();
     const WarpcheckStatus status = guarded(*call, [&] {
-      of(self).launch(Call(*call));
+      const Promises& promises = of(self).promises;
+      of(self).launch(Call(*call, promises.stream_order || promises.graph_capture));
       require(cudaGetLastError());
     });
 #ifdef WARPCHECK_HOST
     // The stream may be gone when a later set-up or a destructor calls the runtime.
     host::attach(nullptr);
 #endif
+    static_cast<ExportedSubject*>(self)->point_out_fast_math(*call);
     return status;
+  }
+
+  // Once, and after the launch, since a case carries only its last note.
+  void point_out_fast_math(const WarpcheckCall& call) {
+    if (std::exchange(has_launched_, true)) return;
+    Contract promised{};
+    contract(this, &call, &promised);
+    const char* flag = flag_beyond(promised, exports().plugin.build);
+    if (flag == nullptr) return;
+    const bool is_on_host = call.device.target == WARPCHECK_TARGET_HOST;
+    Call(call).note(std::string("built with --") + flag + " under a precise contract" +
+                    (is_on_host ? ", which only a GPU will show" : "") + ": set subject.contract." +
+                    (flag == std::string_view("ftz=true") ? "flush_subnormals" : "fast_math") +
+                    " = true");
   }
 
   std::string name_;
@@ -192,6 +151,7 @@ class ExportedSubject {
   Subject subject_;
   std::vector<WarpcheckRule> rules_;
   WarpcheckSubject abi_{};
+  bool has_launched_ = false;
 };
 
 inline std::deque<ExportedSubject>& exported_subjects() {
