@@ -11,9 +11,31 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Plugin.cmake)
 
-foreach(folder core targets/host kernels oracles targets properties fuzz reports subjects cli)
-  add_subdirectory(${folder})
+set(folders core targets/host kernels oracles targets properties fuzz reports compile suite cli)
+if(PROJECT_IS_TOP_LEVEL OR WARPCHECK_TESTS)
+  list(APPEND folders subjects)
+  set(only_on_demand "")
+else()
+  # A parent project builds only what its targets use. The program waits for the production
+  # subjects, and they take longer to compile than all of it.
+  add_custom_target(warpcheck_subjects)
+  add_custom_target(warpcheck_subjects_host)
+  set(only_on_demand EXCLUDE_FROM_ALL)
+endif()
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder} ${only_on_demand})
 endforeach()
+target_link_libraries(warpcheck PRIVATE warpcheck_compile)
+
+# Every case's time goes to these, so a parent's debugging build optimises them all the same.
+if(NOT PROJECT_IS_TOP_LEVEL AND CMAKE_BUILD_TYPE MATCHES "^(Debug)?$")
+  foreach(name operations judge targets host_runtime trace)
+    target_compile_options(warpcheck_${name} PRIVATE
+      "$<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-O2,-O2>")
+  endforeach()
+endif()
+
+include(cmake/Install.cmake)
 
 if(WARPCHECK_TESTS)
   enable_testing()

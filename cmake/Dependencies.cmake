@@ -26,9 +26,12 @@ target_link_libraries(warpcheck_rapidcheck INTERFACE ${RAPIDCHECK_LIBRARY})
 
 # The headers that a plug-in is written against.
 add_library(warpcheck_headers INTERFACE)
+add_library(warpcheck::headers ALIAS warpcheck_headers)
 target_include_directories(warpcheck_headers INTERFACE
-  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(warpcheck_headers SYSTEM INTERFACE ${DLPACK_INCLUDE_DIR})
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:include/warpcheck/support>)
+target_include_directories(warpcheck_headers SYSTEM INTERFACE
+  $<BUILD_INTERFACE:${DLPACK_INCLUDE_DIR}>)
 
 # For code that must give the same bits on the CPU and the GPU: no fused multiply-add unless asked.
 add_library(warpcheck_portable INTERFACE)

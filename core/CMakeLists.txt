@@ -8,4 +8,5 @@ target_include_directories(warpcheck_core SYSTEM PUBLIC
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 
 add_library(warpcheck_trace STATIC trace.cpp)
+add_library(warpcheck::trace ALIAS warpcheck_trace)
 target_link_libraries(warpcheck_trace PRIVATE warpcheck_headers)

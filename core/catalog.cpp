@@ -31,9 +31,11 @@ const char* name_of(WarpcheckTarget target) {
   return target == WARPCHECK_TARGET_CUDA ? "cuda" : "host";
 }
 
+fs::path program_prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
 fs::path library_folder() {
   if (const char* folder = std::getenv("WARPCHECK_LIBRARY_DIR")) return folder;
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  return program_prefix() / "lib";
 }
 
 std::optional<std::string> LoadedSubject::why_unsupported(const Case& c,
@@ -57,8 +59,10 @@ Catalog::Catalog(WarpcheckTarget target, const std::vector<std::string>& plugins
   std::vector<Library> libraries = {open(operations_library(), "")};
   for (const std::string& plugin : plugins) libraries.push_back(open(plugin, plugin));
   for (const Library& library : libraries) add_subjects(library);
-  if (subjects_.empty() || with_production) {
-    add_subjects(open(library_folder() / "libwarpcheck_subjects.so", ""));
+  // Inside another project, warpcheck is built without them.
+  const fs::path production = library_folder() / "libwarpcheck_subjects.so";
+  if (subjects_.empty() || (with_production && fs::exists(form_for(target, production)))) {
+    add_subjects(open(production, ""));
   }
 }
 
@@ -84,6 +88,9 @@ Catalog::Library Catalog::open(const fs::path& path, const std::string& given) {
     }
     if (abi->target != form) {
       throw UsageError(text("built for {}, not {}", name_of(abi->target), name_of(target_)));
+    }
+    if (abi->subject_count == 0 && abi->operation_count == 0) {
+      throw UsageError("there is no subject: add a WARPCHECK_SUBJECT");
     }
     for (const WarpcheckOperation* exported : std::span(abi->operations, abi->operation_count)) {
       const LoadedOperation* known = find_named(operations_, exported->name);

@@ -69,7 +69,9 @@ class Catalog {
   std::deque<LoadedSubject> subjects_;
 };
 
-// ../lib from the running program, unless WARPCHECK_LIBRARY_DIR names another folder.
+// The folder above the running program's, which holds bin, include and lib.
+std::filesystem::path program_prefix();
+// Its lib, unless WARPCHECK_LIBRARY_DIR names another folder.
 std::filesystem::path library_folder();
 
 }  // namespace warpcheck

@@ -15,11 +15,13 @@ set(sources
 
 add_library(warpcheck_kernels STATIC ${sources})
 add_library(warpcheck::kernels ALIAS warpcheck_kernels)
-target_include_directories(warpcheck_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/warpcheck/support>)
+target_include_directories(warpcheck_kernels PUBLIC ${headers})
 target_compile_features(warpcheck_kernels PUBLIC cxx_std_20)
 target_link_libraries(warpcheck_kernels PUBLIC CUDA::cudart_static)
 
 warpcheck_add_host_library(warpcheck_kernels_host SOURCES ${sources})
-target_include_directories(warpcheck_kernels_host PUBLIC ${PROJECT_SOURCE_DIR})
+add_library(warpcheck::kernels_host ALIAS warpcheck_kernels_host)
+target_include_directories(warpcheck_kernels_host PUBLIC ${headers})
 
 add_subdirectory(gemm)

@@ -4,6 +4,7 @@ add_library(warpcheck_host_rewrite STATIC
 target_include_directories(warpcheck_host_rewrite PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_executable(warpcheck_host_compile rewrite/main.cpp)
+add_executable(warpcheck::host_compile ALIAS warpcheck_host_compile)
 target_link_libraries(warpcheck_host_compile PRIVATE warpcheck_host_rewrite)
 set_target_properties(warpcheck_host_compile PROPERTIES OUTPUT_NAME warpcheck-host-compile)
 
@@ -11,15 +12,20 @@ add_library(warpcheck_host_runtime STATIC
   runtime/device.cpp runtime/faults.cpp runtime/launch.cpp runtime/memory.cpp runtime/min_max.cpp
   runtime/rounding.cpp runtime/scheduler.cpp runtime/shared_memory.cpp runtime/stacks.cpp
   runtime/streams.cpp runtime/warps.cpp)
+add_library(warpcheck::host_runtime ALIAS warpcheck_host_runtime)
 # The shim is not a system folder and the toolkit's is, so the shim is always searched first.
 target_include_directories(warpcheck_host_runtime PUBLIC
-  "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/include>")
-target_include_directories(warpcheck_host_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/include>>"
+  "$<INSTALL_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:$<INSTALL_PREFIX>/include/warpcheck/host>>")
+set_target_properties(warpcheck_host_runtime PROPERTIES EXPORT_NO_SYSTEM ON)
 target_link_libraries(warpcheck_host_runtime
-  PUBLIC Boost::context warpcheck_trace PRIVATE warpcheck_headers)
+  PUBLIC CUDA::toolkit warpcheck_trace
+  PRIVATE warpcheck_headers $<BUILD_INTERFACE:Boost::context>
+  INTERFACE $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/lib/libwarpcheck_context.a>)
 target_compile_features(warpcheck_host_runtime PUBLIC cxx_std_20)
 target_compile_definitions(warpcheck_host_runtime PUBLIC
   "$<$<COMPILE_LANGUAGE:CXX>:WARPCHECK_HOST>")
+_warpcheck_flags(for_users host_users)
 target_compile_options(warpcheck_host_runtime INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:SHELL:-include cuda_runtime.h>"
-  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-strict-aliasing;-Wno-unknown-pragmas>")
+  "$<$<COMPILE_LANGUAGE:CXX>:${for_users}>")

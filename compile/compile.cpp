@@ -1,0 +1,256 @@
+#include "compile/compile.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "compile/cache.hpp"
+#include "compile/diagnostics.hpp"
+#include "compile/flags.hpp"
+#include "compile/recipe.hpp"
+#include "compile/toolkit.hpp"
+#include "core/catalog.hpp"
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace warpcheck {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <typename Words>
+void append(Command& command, const Words& words) {
+  command.insert(command.end(), words.begin(), words.end());
+}
+
+// The commands of one target, without the files of one step.
+struct Plan {
+  std::string description;  // Of the compiler and flags, for a finding.
+  Command compile;
+  Command link;
+  Command libraries;  // They follow the objects.
+  std::vector<std::string> library_folders;
+};
+
+// The public headers and what they include. They are system headers, so the user's folders come
+// first and the user's warnings leave them alone.
+Command header_folders(const fs::path& prefix) {
+  Command words = {"-isystem", prefix / "include", "-isystem",
+                   prefix / "include/warpcheck/support"};
+  for (const fs::path eigen : {recipe::eigen, "/usr/local/include/eigen3", "/usr/include/eigen3"}) {
+    if (!fs::exists(eigen / "Eigen")) continue;
+    append(words, Command{"-isystem", eigen});
+    break;
+  }
+  return words;
+}
+
+// Only the entry point is exported, and what it cannot reach is dropped: a main function, say, and
+// with it the need for whatever that calls.
+const Command visibility = {"-fPIC", "-fvisibility=hidden", "-ffunction-sections",
+                            "-fdata-sections"};
+constexpr const char* linker_options =
+    "--exclude-libs=ALL,--gc-sections,--no-undefined,--require-defined=warpcheck_plugin,--trace";
+
+std::string host_compiler(const Flags& flags, const char* otherwise) {
+  const std::vector<std::string> chosen = flags.values_of("--compiler-bindir");
+  if (chosen.empty()) return otherwise;
+  return fs::is_directory(chosen.back()) ? chosen.back() + "/g++" : chosen.back();
+}
+
+std::string version_of(const std::string& compiler) {
+  const std::string said = run_program({compiler, "--version"}).out;
+  return said.substr(0, said.find('\n'));
+}
+
+Command ccbin_of(const Flags& flags) {
+  const std::string compiler = host_compiler(flags, "");
+  return compiler.empty() ? Command{} : Command{"-ccbin", compiler};
+}
+
+Plan plan_for_host(const Flags& flags, const std::string& nvcc, const fs::path& prefix) {
+  const Toolkit toolkit = describe_toolkit(nvcc, ccbin_of(flags), false);
+  const char* usual = variable("CXX");
+  const std::string compiler = host_compiler(flags, usual != nullptr ? usual : "c++");
+  Plan plan{.description = version_of(compiler),
+            .compile = {prefix / "bin/warpcheck-host-compile", compiler, "-std=c++20", "-O2",
+                        "-I" + (prefix / "include/warpcheck/host").string(), "-DWARPCHECK_HOST",
+                        "-include", "cuda_runtime.h"},
+            .link = {compiler, "-shared", text("-Wl,{}", linker_options)},
+            .libraries = flags.for_host(true)};
+  append(plan.compile, visibility);
+  append(plan.compile, recipe::coverage);
+  append(plan.compile, recipe::host);
+  append(plan.compile, recipe::host_users);
+  const bool is_clang = plan.description.find("clang") != std::string::npos;
+  append(plan.compile, is_clang ? recipe::host_Clang : recipe::host_GNU);
+  append(plan.compile, flags.for_host(false));
+  append(plan.compile, header_folders(prefix));
+  for (const std::string& folder : toolkit.include_folders) {
+    append(plan.compile, Command{"-isystem", folder});
+  }
+  for (const char* library : {"host_runtime", "context", "trace"}) {
+    plan.libraries.push_back(prefix / text("lib/libwarpcheck_{}.a", library));
+  }
+  return plan;
+}
+
+Plan plan_for_cuda(const Flags& flags, const std::string& nvcc, const fs::path& prefix) {
+  require_fit_for_nvcc(prefix, true);
+  Command libraries = flags.for_nvcc(true);
+  const std::vector<std::string> chosen = flags.values_of("--gpu-architecture");
+  const bool chooses = !chosen.empty() || !flags.values_of("--generate-code").empty();
+  const bool is_native = !chooses || std::count(chosen.begin(), chosen.end(), "native") > 0;
+  const Toolkit toolkit = describe_toolkit(nvcc, ccbin_of(flags), is_native);
+
+  // nvcc refuses to be told some things twice.
+  Command common = {nvcc, "--forward-unknown-to-host-compiler"};
+  if (!chooses) common.emplace_back("-arch=native");
+  if (flags.values_of("--optimize").empty()) common.emplace_back("-O2");
+  Command for_host_code = visibility;
+  append(for_host_code, recipe::coverage);
+  common.push_back("-Xcompiler=" + join(for_host_code, ","));
+
+  Plan plan{.description = text("nvcc {} with {}{}{}", toolkit.version,
+                                version_of(host_compiler(flags, "gcc")),
+                                is_native ? " for __CUDA_ARCH__ " : "", toolkit.architectures),
+            .compile = common,
+            .link = common,
+            .libraries = std::move(libraries),
+            .library_folders = toolkit.library_folders};
+  append(plan.compile, Command{"-std=c++20", "--expt-relaxed-constexpr"});
+  append(plan.compile, flags.for_nvcc(false));
+  append(plan.compile, header_folders(prefix));
+  append(plan.link, Command{"-shared", text("-Xlinker={}", linker_options)});
+  plan.libraries.push_back(prefix / "lib/libwarpcheck_trace.a");
+  return plan;
+}
+
+fs::path checked_source(const std::string& name) {
+  std::error_code error;
+  if (!fs::is_regular_file(name, error)) throw UsageError(name + ": no such source file");
+  fs::path path = fs::absolute(name);
+  if (path.string().find_first_of("\"\n") != std::string::npos) {
+    throw UsageError(name + ": a source's path cannot hold a double quote or a line break");
+  }
+  return path;
+}
+
+std::string string_literal(const std::string& content) {
+  std::string literal = "\"";
+  for (const char letter : printable(content)) {
+    if (letter == '"' || letter == '\\') literal += '\\';
+    literal += letter;
+  }
+  return literal + '"';
+}
+
+class Builder {
+ public:
+  explicit Builder(const Compilation& compilation) : compilation_(compilation) {
+    for (const std::string& source : compilation.sources) add_source(source);
+    if (!is_for_host()) require_fit_for_nvcc(compilation.cache);
+    const std::string nvcc = find_nvcc();
+    const bool has_arguments = !compilation.arguments.empty();
+    const Flags flags(compilation.arguments,
+                      has_arguments ? run_program({nvcc, "--help"}).out : "");
+    for (const std::string& source : flags.sources()) add_source(source);
+    plan_ = (is_for_host() ? plan_for_host : plan_for_cuda)(flags, nvcc, compilation.prefix);
+    if (has_arguments) plan_.description += " " + flags.spelled_out();
+    for (const std::string& folder : flags.values_of("--library-path")) {
+      plan_.library_folders.push_back(fs::absolute(folder));
+    }
+  }
+
+  std::string file_name() const { return is_for_host() ? "plugin.host.so" : "plugin.so"; }
+
+  std::string key() const {
+    Command parts = {plan_.description};
+    append(parts, sources_);
+    for (const Command* command : {&plan_.compile, &plan_.link, &plan_.libraries}) {
+      append(parts, *command);
+    }
+    // Arguments may hold relative paths.
+    if (!compilation_.arguments.empty()) parts.push_back(fs::current_path());
+    for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_CCBIN",
+                             "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
+      parts.emplace_back(variable(name) != nullptr ? variable(name) : "");
+    }
+    return join(parts, "\n");
+  }
+
+  std::vector<fs::path> build(const fs::path& file) const {
+    compilation_.tell(text("Compiling {} for {}", names(), name_of(compilation_.target)));
+    std::vector<fs::path> inputs;
+    if (is_for_host()) inputs.emplace_back(plan_.compile.front());
+    Command link = plan_.link;
+    for (std::size_t i = 0; i < sources_.size(); ++i) {
+      const std::string stem = file.parent_path() / text("unit{}", i);
+      for (fs::path& input : compile(sources_[i], stem)) inputs.push_back(std::move(input));
+      link.push_back(stem + ".o");
+    }
+    append(link, plan_.libraries);
+    append(link, Command{"-o", file});
+    // The linker's --trace lists what it opens.
+    std::istringstream opened(run(link, "link"));
+    for (std::string line; std::getline(opened, line);) inputs.emplace_back(line);
+    return inputs;
+  }
+
+ private:
+  bool is_for_host() const { return compilation_.target == WARPCHECK_TARGET_HOST; }
+  std::string names() const { return join(compilation_.sources); }
+
+  void add_source(const std::string& name) {
+    const fs::path source = checked_source(name);
+    if (std::none_of(sources_.begin(), sources_.end(),
+                     [&](const fs::path& known) { return fs::equivalent(known, source); })) {
+      sources_.push_back(source);
+    }
+  }
+
+  // nvcc hands its arguments to a shell, so the source's name and the description go in a file.
+  std::vector<fs::path> compile(const fs::path& source, const std::string& stem) const {
+    const std::string unit = stem + (source.extension() == ".cu" ? ".cu" : ".cpp");
+    write_file(unit, text("#define WARPCHECK_BUILD {}\n#include \"{}\"\n",
+                          string_literal(plan_.description), source.string()));
+    Command command = plan_.compile;
+    append(command,
+           Command{"-MD", "-MT", "unit", "-MF", stem + ".d", "-o", stem + ".o", "-c", unit});
+    run(command, "compile", unit);
+    std::vector<fs::path> inputs = prerequisites_in(read_file(stem + ".d", 1 << 30));
+    inputs.push_back(source);
+    return inputs;
+  }
+
+  // Returns the command's standard output.
+  std::string run(const Command& command, const char* step, const std::string& unit = "") const {
+    // Messages are read in English, and shared libraries are found again where they were linked.
+    Finished finished =
+        run_program(command, {"LC_ALL=C", "LD_RUN_PATH=" + join(plan_.library_folders, ":")});
+    std::istringstream lines(finished.err);
+    for (std::string line; std::getline(lines, line);) {
+      if (unit.empty() || line.find(unit) == line.npos) compilation_.tell(line);
+    }
+    if (finished.code == 0) return std::move(finished.out);
+    throw UsageError(text("cannot {} {} for {}: {}", step, names(), name_of(compilation_.target),
+                          cause_of_failure(finished.err, compilation_.target)));
+  }
+
+  const Compilation& compilation_;
+  std::vector<fs::path> sources_;
+  Plan plan_;
+};
+
+}  // namespace
+
+fs::path compile_plugin(const Compilation& compilation) {
+  const fs::path header = compilation.prefix / "include/warpcheck/subject.hpp";
+  if (!fs::exists(header)) {
+    throw UsageError(header.string() + " is missing: keep bin, include and lib together");
+  }
+  const Builder builder(compilation);
+  return cached(compilation.cache, builder.key(), builder.file_name(),
+                [&](const fs::path& file) { return builder.build(file); });
+}
+
+}  // namespace warpcheck

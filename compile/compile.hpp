@@ -1,0 +1,26 @@
+// Builds a plug-in from source files with no build system, as warpcheck_add_plugin would.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/abi.h"
+
+namespace warpcheck {
+
+struct Compilation {
+  WarpcheckTarget target;
+  std::vector<std::string> sources;
+  std::vector<std::string> arguments;  // As nvcc takes them, on either target.
+  std::filesystem::path prefix;        // Holds warpcheck's bin, include and lib.
+  std::filesystem::path cache;
+  // Gets lines for the user: that a build has begun, and what the compiler prints.
+  std::function<void(const std::string&)> tell = [](const std::string&) {};
+};
+
+// The plug-in's file, from the cache if nothing that it depends on has changed. Throws UsageError.
+std::filesystem::path compile_plugin(const Compilation& compilation);
+
+}  // namespace warpcheck
