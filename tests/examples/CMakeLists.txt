@@ -1,0 +1,22 @@
+# The examples and the tutorial, run as a user would: from the tarball or a clone, in another folder.
+add_test(NAME Examples.Package
+  COMMAND ${CMAKE_CPACK_COMMAND} --config ${PROJECT_BINARY_DIR}/CPackConfig.cmake -B .)
+set_tests_properties(Examples.Package PROPERTIES LABELS cpu FIXTURES_SETUP tarball)
+
+set(environment
+  "TARBALL=${CMAKE_CURRENT_BINARY_DIR}/${package_name}.tar.gz"
+  "CMAKE=${CMAKE_COMMAND}" "CTEST=${CMAKE_CTEST_COMMAND}"
+  "CXX=${CMAKE_CXX_COMPILER}" "CUDACXX=${CMAKE_CUDA_COMPILER}")
+
+function(add_example_test name label)
+  add_test(NAME Examples.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples.sh ${name})
+  set_tests_properties(Examples.${name} PROPERTIES
+    LABELS ${label} ENVIRONMENT "${environment}" ${ARGN})
+endfunction()
+
+foreach(name single_file tutorial kernels)
+  add_example_test(${name} cpu FIXTURES_REQUIRED tarball)
+endforeach()
+foreach(name find_package googletest)
+  add_example_test(${name} slow FIXTURES_REQUIRED tarball)
+endforeach()

@@ -1,0 +1,79 @@
+#!/bin/bash
+# Runs one example in a new folder whose name has a space: examples.sh NAME
+#
+# TARBALL names warpcheck's package. CMAKE, CTEST, CXX and CUDACXX may name the tools.
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+checkout=$(dirname "$(dirname "$here")")
+cmake=${CMAKE:-cmake}
+ctest=${CTEST:-ctest}
+
+folder=$(mktemp -d -t 'warpcheck example.XXXXXX')
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+export WARPCHECK_CACHE_DIR=$folder/cache
+prefix=$folder/warpcheck
+
+fail() {
+  echo "examples.sh: $*" >&2
+  exit 1
+}
+
+unpack() {
+  mkdir "$prefix"
+  tar -xf "$TARBALL" -C "$prefix" --strip-components 1
+  cp -r "$prefix/share/doc/warpcheck/examples" .
+  PATH=$prefix/bin:$PATH
+  if grep -rF "$checkout" "$prefix/lib/cmake"; then fail "the package names the checkout"; fi
+}
+
+# Of the example that is named first. Further arguments are CMake's.
+build_and_test() {
+  "$cmake" -S "examples/$1" -B build "${@:2}"
+  "$cmake" --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+  "$ctest" --test-dir build --output-on-failure --no-tests=error | tee tested
+}
+
+from_tarball() {
+  unpack
+  build_and_test "$1" -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_BUILD_TYPE=Release "${@:2}"
+}
+
+expect_passed() {
+  local name
+  for name; do grep -qE ": $name \.* +Passed" tested || fail "$name did not pass"; done
+}
+
+single_file() {
+  unpack
+  warpcheck check examples/single_file/rmsnorm.cu --cases 200
+  # The cache lists every file that the build read.
+  if grep -E "boost|/usr/include/dlpack|fmt/|nlohmann|Eigen" cache/*/manifest ||
+    grep -F "$checkout/include" cache/*/manifest; then
+    fail "a kernel's build read more than the package and the compilers' own files"
+  fi
+}
+
+tutorial() {
+  unpack
+  mkdir work
+  cd work
+  "$here/follow.sh" "$prefix/share/doc/warpcheck/docs/tutorial.md"
+}
+
+kernels() {
+  from_tarball kernels -DCUDAToolkit_ROOT="$(dirname "$(dirname "${CUDACXX:-$(type -P nvcc)}")")"
+  expect_passed normalize_on_host
+}
+
+find_package() {
+  from_tarball find_package
+  expect_passed geglu
+}
+
+googletest() {
+  from_tarball googletest
+  expect_passed my_cast.{accuracy,memory,determinism,stream}
+}
+
+"$1"
