@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "fuzz/solver.hpp"
 #include "properties/draw.hpp"
 #include "properties/shrink.hpp"
 
@@ -66,12 +65,12 @@ std::optional<Case> Mutator::next(const Case& base,
                                   const std::function<bool(const Case&)>& is_welcome) {
   credit_ = std::min(credit_ + allowance_, 64 * allowance_);
   for (int tries = 0; tries < 24; ++tries) {
-    std::deque<Case>& guesses =
+    std::deque<Guess>& guesses =
         credit_ > 0 && !dear_guesses_.empty() && dice_.percent(60) ? dear_guesses_ : cheap_guesses_;
     Case c = base;
     try {
       if (!guesses.empty() && dice_.percent(60)) {
-        c = std::move(guesses.back());
+        c = last_guess_.emplace(std::move(guesses.back())).c;
         guesses.pop_back();
       } else {
         do change(c);
@@ -210,48 +209,52 @@ void Mutator::borrow(Case& c) {
   }
 }
 
-void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons, bool was_new) {
+void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons, bool was_new) try {
+  const std::optional<Guess> last = std::exchange(last_guess_, std::nullopt);
+  const Comparison* aim = nullptr;
   std::vector<std::pair<std::int64_t, const Comparison*>> ranked;
   const bool has_turn = was_new || dice_.percent(12);
   for (const Comparison& comparison : comparisons) {
     Site& site = sites_[comparison.site];
+    if (last && comparison.site == last->aim.site && c == last->c) aim = &comparison;
     site.was_equal = site.was_equal || comparison.distance == 0;
-    if (!has_turn || comparison.distance == 0) continue;
+    if (comparison.distance == 0) continue;
     // Places take turns. An integer that is compared many times is mostly an index.
     const std::int64_t wait = (1 + site.guesses) * (site.was_equal ? 8 : 1) *
                               (comparison.bytes != 0 && comparison.times > 16 ? 8 : 1);
-    ranked.emplace_back(wait * dice_.between(16, 64), &comparison);
+    // One that few cases reach has had few turns, and does not wait for the next.
+    if (has_turn || wait < 8) ranked.emplace_back(wait * dice_.between(16, 64), &comparison);
   }
   std::sort(ranked.begin(), ranked.end());
-  ranked.resize(std::min<std::size_t>(ranked.size(), was_new ? 4 : 2));
+  ranked.resize(std::min<std::size_t>(ranked.size(), was_new ? 4 : has_turn ? 2 : 1));
   // The most wanted goes last, where the next guess is taken from.
   for (auto entry = ranked.rbegin(); entry != ranked.rend(); ++entry) {
     ++sites_[entry->second->site].guesses;
-    for (int guess = 0; guess < 3; ++guess) {
-      try {
-        if (auto other = guess_case_for(dice_, domain_, c, *entry->second)) enqueue(*other, c);
-      } catch (const UsageError&) {
-        break;  // Its strides are past the limit.
-      }
-    }
+    for (int guess = 0; guess < 3; ++guess)
+      enqueue(guess_case_for(dice_, domain_, c, *entry->second), c);
   }
+  if (last && aim != nullptr) enqueue(follow_up(dice_, domain_, *last, *aim), c);
+} catch (const UsageError&) {
+  return;  // A guess's strides are past the limit.
 }
 
-void Mutator::enqueue(Case guess, const Case& from) {
+void Mutator::enqueue(std::optional<Guess> guess, const Case& from) {
+  if (!guess) return;
+  Case& c = guess->c;
   // The sizes that did not change may not matter, and then the case can be small.
-  if (cost_of(domain_, guess, device_.target) > 2 * allowance_ && dice_.percent(50)) {
-    for (const DimDomain& dim : domain_.dims) {
-      const std::int64_t size = guess.dims.at(dim.name);
-      const std::int64_t small = dim.at_least(dice_.between(1, 4)).value_or(size);
-      if (size == from.dims.at(dim.name) && small < size)
-        guess = with_dim(domain_, guess, dim.name, small);
+  for (const DimDomain& dim : domain_.dims) {
+    const std::int64_t size = c.dims.at(dim.name);
+    const std::int64_t small = dim.at_least(dice_.between(1, 4)).value_or(size);
+    if (size == from.dims.at(dim.name) && small < size && dice_.percent(35) &&
+        cost_of(domain_, c, device_.target) > 8 * allowance_) {
+      c = with_dim(domain_, c, dim.name, small);
     }
   }
-  const std::optional<double> cost = settle(guess);
+  const std::optional<double> cost = settle(c);
   if (!cost) return;
-  std::deque<Case>& guesses = *cost > 2 * allowance_ ? dear_guesses_ : cheap_guesses_;
-  if (!guesses.empty() && guesses.back() == guess) return;
-  guesses.push_back(std::move(guess));
+  std::deque<Guess>& guesses = *cost > 2 * allowance_ ? dear_guesses_ : cheap_guesses_;
+  if (!guesses.empty() && guesses.back().c == c) return;
+  guesses.push_back(std::move(*guess));
   if (guesses.size() > most_guesses) guesses.pop_front();
 }
 

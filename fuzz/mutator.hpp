@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "fuzz/tracer.hpp"
+#include "fuzz/solver.hpp"
 #include "properties/dice.hpp"
 #include "properties/generator.hpp"
 
@@ -37,7 +37,7 @@ class Mutator {
   void borrow(Case& c);
   // Makes the case whole. Gives its cost in elements, or nothing if it must not run.
   std::optional<double> settle(Case& c) const;
-  void enqueue(Case guess, const Case& from);
+  void enqueue(std::optional<Guess> guess, const Case& from);
 
   const LoadedSubject& subject_;
   const Domain& domain_;
@@ -45,7 +45,8 @@ class Mutator {
   Dice dice_;
   Generator donors_;
   std::vector<Site> sites_;
-  std::deque<Case> cheap_guesses_, dear_guesses_;
+  std::deque<Guess> cheap_guesses_, dear_guesses_;
+  std::optional<Guess> last_guess_;
   const double allowance_;  // Elements that take about as long as a launch's fixed costs.
   double credit_ = 0;       // Earned by every case, and spent by those beyond the allowance.
 };

@@ -14,13 +14,15 @@ struct Field {
   std::int64_t value;
   std::function<Case(std::int64_t)> changed_to;
   int weight;
+  std::int64_t least = 0;
 };
 
 std::vector<Field> fields_of(const Domain& domain, const Case& c) {
   std::vector<Field> fields;
   for (const auto& dim : c.dims) {
-    fields.push_back(
-        {dim.second, [&](std::int64_t size) { return with_dim(domain, c, dim.first, size); }, 8});
+    fields.push_back({dim.second,
+                      [&](std::int64_t size) { return with_dim(domain, c, dim.first, size); }, 8,
+                      1});
   }
   for (const Layout& layout : domain.layouts(c)) {
     const auto changed = [&c, layout](const auto& change) {
@@ -39,25 +41,25 @@ std::vector<Field> fields_of(const Domain& domain, const Case& c) {
     };
     const TensorDomain& allowed = domain.tensor(layout.name());
     if (layout.rank >= 2 && allowed.layout != LayoutFreedom::dense)
-      fields.push_back({layout.pitch, changed(set_pitch), 2});
+      fields.push_back(
+          {layout.pitch, changed(set_pitch), 2, layout.pitch - layout.tensor->placement.pad});
     if (layout.rank >= 1) fields.push_back({layout.misalignment, changed(set_misalignment), 1});
   }
   return fields;
 }
 
-using Guesses = std::vector<std::pair<std::pair<const Field*, std::int64_t>, int>>;
+// New values for a field, with their weights.
+using Candidates = std::vector<std::pair<std::int64_t, int>>;
 
-// Each way in which `seen` may follow from the field, with the value that would give `wanted`.
-void add_guesses(Dice& dice, const Field& field, std::int64_t seen, std::int64_t wanted,
-                 Guesses& guesses) {
-  const std::int64_t value = field.value;
+// Each way in which `seen` may follow from a field's value, with the value that gives `wanted`.
+void add_candidates(Dice& dice, std::int64_t value, std::int64_t seen, std::int64_t wanted,
+                    Candidates& candidates) {
   const auto add = [&](std::int64_t result, int weight) {
-    if (result < 0 || result > most_elements || result == value) return;
-    guesses.push_back({{&field, result}, weight * field.weight});
+    candidates.emplace_back(result, weight);
   };
   const std::int64_t shifted = value + wanted - seen;
   // Small numbers agree by chance. A sum with a constant fits anything.
-  add(shifted, seen != value ? 2 : value > 2 ? 48 : 12);
+  add(shifted, seen != value ? 4 : value > 2 ? 48 : 12);
   if (seen < 0 || wanted < 0) return;
   if (value > 0 && seen > value && seen % value == 0) {
     const std::int64_t factor = seen / value;
@@ -73,27 +75,50 @@ void add_guesses(Dice& dice, const Field& field, std::int64_t seen, std::int64_t
        modulus <= std::min<std::int64_t>(value, 1024); ++modulus) {
     if (value % modulus == seen) moduli.push_back(modulus);
   }
-  if (moduli.empty()) return;
+  // A value below its modulus says nothing of that, so a larger one comes first.
+  if (moduli.empty()) return add(value + 2 * dice.of_any_magnitude(128), seen == value ? 12 : 0);
   add(shifted, 6);
-  add(shifted + dice.one_of(moduli) * dice.of_any_magnitude(64), 6);
+  add(shifted + dice.one_of(moduli) * dice.of_any_magnitude(16), 6);
 }
 
-std::optional<Case> guess_sizes(Dice& dice, const Domain& domain, const Case& c,
-                                const Comparison& comparison) {
+// The line through the last guess and this case, which settles any linear relation.
+void add_secant(const Guess& last, std::int64_t value, std::int64_t gap, std::int64_t beyond,
+                Candidates& candidates) {
+  const std::int64_t rise = gap - static_cast<std::int64_t>(last.aim.b - last.aim.a);
+  const std::int64_t run = value - last.old_value;
+  if (rise == 0 || run == 0) return;
+  const double step = -1.0 * (gap + beyond) * run / rise;
+  if (std::abs(step) > most_elements) return;
+  candidates.emplace_back(
+      value + static_cast<std::int64_t>(step > 0 ? std::ceil(step) : std::floor(step)),
+      rise % run == 0 ? 64 : 8);
+}
+
+std::optional<Guess> guess_sizes(Dice& dice, const Domain& domain, const Case& c,
+                                 const Comparison& comparison, const Guess* last) {
   if (std::max(std::abs(comparison.a), std::abs(comparison.b)) > most_elements) return std::nullopt;
   const auto a = static_cast<std::int64_t>(comparison.a);
   const auto b = static_cast<std::int64_t>(comparison.b);
   // A threshold must be passed, and not only met.
-  const std::int64_t beyond = dice.percent(65) ? 0 : a < b ? 1 : -1;
+  const std::int64_t beyond = dice.percent(70) ? 0 : a < b ? 1 : -1;
   const std::vector<Field> fields = fields_of(domain, c);
-  Guesses guesses;
-  for (const Field& field : fields) {
-    add_guesses(dice, field, a, b + beyond, guesses);
-    add_guesses(dice, field, b, a - beyond, guesses);
+  std::vector<std::pair<std::pair<std::size_t, std::int64_t>, int>> options;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (last != nullptr && last->field != i) continue;
+    const Field& field = fields[i];
+    Candidates candidates;
+    add_candidates(dice, field.value, a, b + beyond, candidates);
+    add_candidates(dice, field.value, b, a - beyond, candidates);
+    if (last != nullptr) add_secant(*last, field.value, b - a, beyond, candidates);
+    for (const auto& [value, weight] : candidates) {
+      if (weight > 0 && value >= field.least && value <= most_elements && value != field.value)
+        options.push_back({{i, value}, weight * field.weight});
+    }
   }
-  if (guesses.empty()) return std::nullopt;
-  const auto [field, value] = dice.weighted(guesses);
-  return field->changed_to(value);
+  if (options.empty()) return std::nullopt;
+  const auto [field, value] = dice.weighted(options);
+  return Guess{fields[field].changed_to(value), comparison, field, fields[field].value,
+               last != nullptr ? last->follow_ups + 1 : 0};
 }
 
 std::optional<Case> guess_values(Dice& dice, const Domain& domain, Case c, double seen,
@@ -128,20 +153,28 @@ std::optional<Case> guess_values(Dice& dice, const Domain& domain, Case c, doubl
 
 }  // namespace
 
-std::optional<Case> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
-                                   const Comparison& comparison) {
+std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
+                                    const Comparison& comparison) {
   double a = comparison.a;
   double b = comparison.b;
   if (comparison.bytes != 0) {
     // Two such numbers are more likely the bits of floats than sizes.
     const bool are_floats = comparison.bytes == 4 && std::min(std::abs(a), std::abs(b)) > 0x1p26;
-    if (!are_floats) return guess_sizes(dice, domain, c, comparison);
+    if (!are_floats) return guess_sizes(dice, domain, c, comparison, nullptr);
     a = reinterpret_bits<float>(static_cast<std::int32_t>(a));
     b = reinterpret_bits<float>(static_cast<std::int32_t>(b));
   }
   // Compilers put an integer constant first, and a real one last.
   if (dice.percent(comparison.bytes != 0 ? 80 : 20)) std::swap(a, b);
-  return guess_values(dice, domain, c, a, b);
+  const std::optional<Case> other = guess_values(dice, domain, c, a, b);
+  return other ? std::optional(Guess{*other, comparison}) : std::nullopt;
+}
+
+std::optional<Guess> follow_up(Dice& dice, const Domain& domain, const Guess& last,
+                               const Comparison& now) {
+  const bool has_moved = now.a != last.aim.a || now.b != last.aim.b;
+  if (!last.field || !has_moved || now.distance == 0 || last.follow_ups >= 3) return std::nullopt;
+  return guess_sizes(dice, domain, last.c, now, &last);
 }
 
 }  // namespace warpcheck

@@ -9,10 +9,23 @@
 
 namespace warpcheck {
 
+struct Guess {
+  Case c;
+  Comparison aim;  // As it was before the change.
+  // The integer of the case that was changed, if one was, and what it had been.
+  std::optional<std::size_t> field;
+  std::int64_t old_value = 0;
+  int follow_ups = 0;  // How many guesses at the same comparison led to it.
+};
+
 // Nothing says where a compared value came from, so this guesses: an integer from a size, a stride
 // or an address, and a real from a tensor's values or an attribute. The result may lie outside the
 // domain. May throw UsageError.
-std::optional<Case> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
-                                   const Comparison& comparison);
+std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
+                                    const Comparison& comparison);
+
+// After a guess has moved its comparison without settling it, another at the same integer.
+std::optional<Guess> follow_up(Dice& dice, const Domain& domain, const Guess& last,
+                               const Comparison& now);
 
 }  // namespace warpcheck
