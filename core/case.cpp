@@ -31,7 +31,7 @@ Dtype parse_dtype(std::string_view word) {
 const std::vector<std::string>& recipe_names() {
   static const std::vector<std::string> names = {
       "exact",  "sparse", "uniform", "integers", "normal",  "positive", "constant",
-      "offset", "wide",   "outlier", "edges",    "special", "patterns"};
+      "offset", "wide",   "outlier", "edges",    "special", "masked",   "patterns"};
   return names;
 }
 
@@ -61,6 +61,8 @@ Values default_values(Recipe recipe) {
       return {.recipe = recipe, .low = 0, .high = 0x1p128};
     case Recipe::special:
       return {.recipe = recipe, .density = 0.125};
+    case Recipe::masked:
+      return {.recipe = recipe, .low = -4, .high = 4, .density = 0.75};
     case Recipe::patterns:
       return {.recipe = recipe, .low = 0, .high = 0x1p32};
     default:

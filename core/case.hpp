@@ -64,7 +64,8 @@ const std::string& name_of(Recipe recipe);
 // A recipe with its default range, and nothing thinned.
 Values default_values(Recipe recipe);
 
-// No value is larger in magnitude before rounding, apart from the infinities of `special`.
+// No value is larger in magnitude before rounding, apart from the infinities of `special` and
+// `masked`.
 double peak_of(const Values& values);
 
 }  // namespace warpcheck

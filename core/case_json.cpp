@@ -147,12 +147,23 @@ void read_choices(const Json& json, const LoadedSubject& subject, Case& c) {
   for (const Section& section : sections) {
     const bool is_option = section.kind == ChoiceKind::option;
     std::vector<Choice> choices = is_option ? subject.domain.choices : signature.choices;
+    choices.insert(choices.end(), signature.variations.begin(), signature.variations.end());
     std::erase_if(choices, [&](const Choice& choice) { return choice.kind != section.kind; });
-    for (const Choice& choice : choices) c.choices[choice.name] = choice.values.front();
+    for (const Choice& choice : choices) {
+      if (choice.like.empty()) c.choices[choice.name] = choice.values.front();
+    }
     if (is_option && !is_own_case) continue;
     for (const auto& item : object_at(json, section.key).items()) {
       const Choice& choice = require_named(choices, item.key(), section.noun);
       c.choices[choice.name] = choice.checked(as_value(item.value(), choice.name));
+    }
+  }
+  for (const Choice& variation : signature.variations) {
+    const Value usual = variation.default_in(c);
+    const bool is_usual = c.choices.emplace(variation.name, usual).first->second == usual;
+    // Any other value stays, and puts the case outside a domain that lacks the variation.
+    if (is_usual && find_named(subject.domain.choices, variation.name) == nullptr) {
+      c.choices.erase(variation.name);
     }
   }
   if (!signature.allows_choices(c)) {
@@ -175,7 +186,13 @@ std::string subject_named_by(const Json& json, const Catalog& catalog) {
                {"format", "op", "subject", "seed", "dims", "dtypes", "attrs", "options", "recipe",
                 "tensors", "after", "checksum", "contract", "environment", "finding", "comment"});
   const std::string& operation = catalog.operation(as_string(required(json, "op"), "op")).name;
-  return json.contains("subject") ? as_string(json["subject"], "subject") : operation;
+  if (json.contains("subject")) return as_string(json["subject"], "subject");
+  if (find_named(catalog.subjects(), operation) != nullptr) return operation;
+  std::vector<std::string> able;
+  for (const LoadedSubject& subject : catalog.subjects()) {
+    if (subject.operation->name == operation) able.push_back(subject.name);
+  }
+  return able.size() == 1 ? able.front() : operation;
 }
 
 Case case_from_json(const Json& json, const LoadedSubject& subject,
@@ -228,9 +245,13 @@ Json case_to_json(const Case& c, const Domain& domain) {
   Json json = {
       {"format", case_format}, {"op", c.operation}, {"subject", c.subject}, {"seed", c.seed}};
   for (const DimDomain& dim : domain.dims) json["dims"][dim.name] = c.dims.at(dim.name);
-  for (const Choice& choice : domain.choices) {
+  const auto write_choice = [&](const Choice& choice) {
     json[sections[static_cast<int>(choice.kind)].key][choice.name] =
         value_to_json(c.choices.at(choice.name));
+  };
+  for (const Choice& choice : domain.choices) write_choice(choice);
+  for (const Choice& variation : domain.signature().variations) {
+    if (c.choices.contains(variation.name)) write_choice(variation);
   }
   for (const TensorSpec* spec : domain.signature().tensors_of(c)) {
     const auto& [values, placement, file] = c.tensors.at(spec->name);
@@ -243,7 +264,9 @@ Json case_to_json(const Case& c, const Domain& domain) {
                {"low", values.low},
                {"high", values.high},
                {"density", values.density}};
-      if (values.recipe == Recipe::sparse) entry["ends"] = write_axes(values.ends, *spec);
+      if (values.recipe == Recipe::sparse || values.recipe == Recipe::masked) {
+        entry["ends"] = write_axes(values.ends, *spec);
+      }
     }
     if (spec->shape.size() >= 2) {
       std::vector<int> row_major(spec->shape.size());

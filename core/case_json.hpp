@@ -12,7 +12,8 @@ namespace warpcheck {
 
 inline constexpr int case_format = 1;
 
-// The subject that a case names, or its operation's production subject. Checks the top level.
+// The subject that a case names; else the one with its operation's name, or the only loaded one of
+// that operation. The name need not be loaded. Checks the top level.
 std::string subject_named_by(const Json& json, const Catalog& catalog);
 
 // The complete case for that subject, defaults filled in. Options are dropped if they are

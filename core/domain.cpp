@@ -26,6 +26,19 @@ std::optional<std::int64_t> DimDomain::at_least(std::int64_t size) const {
   return best;
 }
 
+bool Domain::lacks(const std::string& choice) const {
+  return find_named(choices, choice) == nullptr;
+}
+
+const Choice* Domain::refused_variation(const Case& c) const {
+  for (const Choice& variation : signature_->variations) {
+    const auto given = c.choices.find(variation.name);
+    if (given == c.choices.end() || !lacks(variation.name)) continue;
+    if (given->second != variation.default_in(c)) return &variation;
+  }
+  return nullptr;
+}
+
 bool Domain::allows_choices(const Case& c) const {
   return std::all_of(
              choices.begin(), choices.end(),
@@ -34,7 +47,7 @@ bool Domain::allows_choices(const Case& c) const {
                      [&](const auto& pair) {
                        return c.choices.at(pair.first) == c.choices.at(pair.second);
                      }) &&
-         signature_->allows_choices(c);
+         refused_variation(c) == nullptr && signature_->allows_choices(c, further_combinations_);
 }
 
 std::optional<std::string> Domain::why_empty() const {
@@ -89,6 +102,10 @@ std::optional<std::string> Domain::why_outside(const Case& c) const {
     const Value& value = c.choices.at(choice.name);
     if (!choice.allows(value)) return text("{}={}", choice.name, to_text(value));
   }
+  if (const Choice* variation = refused_variation(c)) {
+    return text("{}={}, a variation that it does not allow", variation->name,
+                to_text(c.choices.at(variation->name)));
+  }
   if (!allows_choices(c)) return "this combination of dtypes and attributes";
   for (const Layout& layout : layouts(c)) {
     if (auto reason = why_outside(layout)) return reason;
@@ -129,8 +146,9 @@ std::vector<std::string> Domain::left_out() const {
     }
     add(text("{} outside {}", dim.name, join(ranges, ",")));
   }
-  for (const Choice& whole : signature_->choices) {
-    const Choice& choice = require_named(choices, whole.name, "choice");
+  for (const Choice& choice : choices) {
+    if (choice.kind == ChoiceKind::option) continue;
+    const Choice& whole = *signature_->find_choice(choice.name);
     std::vector<std::string> missing;
     for (const Value& value : whole.values) {
       if (!choice.allows(value)) missing.push_back(to_text(value));
@@ -139,6 +157,11 @@ std::vector<std::string> Domain::left_out() const {
   }
   for (const auto& [follower, leader] : leaders) add(text("{} unlike {}", follower, leader));
   for (const TensorSpec& spec : signature_->tensors) {
+    const auto is_never_met = [&](const auto& entry) {
+      const std::vector<std::string>& met = spec.when.met_by_default;
+      return lacks(entry.first) && std::count(met.begin(), met.end(), entry.first) == 0;
+    };
+    if (std::any_of(spec.when.allowed.begin(), spec.when.allowed.end(), is_never_met)) continue;
     const TensorDomain& allowed = tensor(spec.name);
     if (allowed.omitted) add("the output " + spec.name);
     if (allowed.omitted || spec.shape.empty()) continue;

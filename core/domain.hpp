@@ -62,7 +62,7 @@ class Domain {
   const TensorDomain& tensor(const std::string& name) const { return tensors_.at(name); }
 
   std::vector<DimDomain> dims;
-  std::vector<Choice> choices;
+  std::vector<Choice> choices;   // With the variations that it allows, and the subject's options.
   NameMap<std::string> leaders;  // Dtype variables that always equal another.
   std::vector<Recipe> recipes;   // Those that the generator draws.
   NameMap<std::string> tags;
@@ -70,11 +70,15 @@ class Domain {
 
  private:
   void apply(const WarpcheckRule& rule);
+  void allow(const std::string& variation);
+  bool lacks(const std::string& choice) const;
+  const Choice* refused_variation(const Case& c) const;
   std::vector<TensorDomain*> tensors_named(const std::string& name);
   std::optional<std::string> why_outside(const Layout& layout) const;
 
   const Signature* signature_;
   NameMap<TensorDomain> tensors_;
+  std::vector<NamedCombinations> further_combinations_;
 };
 
 }  // namespace warpcheck

@@ -78,7 +78,7 @@ void narrow_dim(DimDomain& dim, const std::string& list) {
 
 // `whole` decides what is a mistake; a value that only `choice` lacks is dropped.
 void narrow_choice(Choice& choice, const Choice& whole, const std::string& list) {
-  Choice kept{choice.name, choice.kind};
+  Choice kept{.name = choice.name, .kind = choice.kind, .like = choice.like};
   const auto keep = [&](const Value& value) {
     if (choice.allows(value) &&
         std::find(kept.values.begin(), kept.values.end(), value) == kept.values.end()) {
@@ -115,6 +115,10 @@ Domain::Domain(const Signature& signature, std::span<const WarpcheckRule> rules)
   for (const TensorSpec& spec : signature.tensors) tensors_[spec.name];
   for (const std::string& name : recipe_names()) recipes.push_back(parse_recipe(name));
   std::erase(recipes, Recipe::patterns);
+  if (std::none_of(signature.tensors.begin(), signature.tensors.end(),
+                   [](const TensorSpec& spec) { return spec.kind == TensorKind::logits; })) {
+    std::erase(recipes, Recipe::masked);
+  }
   for (const WarpcheckRule& rule : rules) {
     within(text("rule {}({}, {})", rule.kind, rule.name, rule.value), [&] { apply(rule); });
   }
@@ -131,7 +135,7 @@ void Domain::narrow(const std::string& name, const std::string& values) {
   if (DimDomain* dim = find_named(dims, name)) {
     narrow_dim(*dim, values);
   } else if (Choice* choice = find_named(choices, name)) {
-    const Choice* whole = find_named(signature_->choices, name);
+    const Choice* whole = signature_->find_choice(name);
     narrow_choice(*choice, whole != nullptr ? *whole : *choice, values);
   } else if (name == "recipe") {
     recipes.clear();
@@ -148,12 +152,31 @@ std::vector<TensorDomain*> Domain::tensors_named(const std::string& name) {
   return all;
 }
 
+void Domain::allow(const std::string& variation) {
+  if (const Choice* choice = find_named(signature_->variations, variation)) {
+    if (lacks(variation)) choices.push_back(*choice);
+  } else if (const auto* further = find_named(signature_->further_combinations, variation)) {
+    further_combinations_.push_back(*further);
+  } else {
+    std::vector<std::string> names = names_of(signature_->variations);
+    for (const auto& named : signature_->further_combinations) names.push_back(named.name);
+    if (names.empty()) throw UsageError("the operation has no variations");
+    throw unknown_name("variation", variation, names);
+  }
+}
+
 void Domain::apply(const WarpcheckRule& rule) {
   const std::string kind = rule.kind;
   const std::string name = rule.name;
   const std::string value = rule.value;
+  // A rule about a variation's values allows it too.
+  if ((kind == "only" || kind == "same") && find_named(signature_->variations, name) != nullptr) {
+    allow(name);
+  }
   if (kind == "only") {
     narrow(name, value);
+  } else if (kind == "allow") {
+    allow(name);
   } else if (kind == "multiple") {
     require_named(dims, name, "dim").multiple = parse_size(value, 1);
   } else if (kind == "same") {
@@ -161,7 +184,8 @@ void Domain::apply(const WarpcheckRule& rule) {
         require_named(choices, value, "dtype variable").name;
   } else if (kind == "option") {
     const std::vector<std::string> taken = narrowable_names();
-    if (std::find(taken.begin(), taken.end(), name) != taken.end()) {
+    if (std::find(taken.begin(), taken.end(), name) != taken.end() ||
+        signature_->find_choice(name) != nullptr) {
       throw UsageError("that name is taken");
     }
     choices.push_back({name, ChoiceKind::option});

@@ -20,7 +20,9 @@ std::int64_t Layout::elements() const {
 double count_elements(const TensorSpec& spec, const Case& c) {
   double count = 1;
   for (const Axis& axis : spec.shape) {
-    count *= static_cast<double>(axis.factor) * static_cast<double>(c.dims.at(axis.dim));
+    count *= axis.block.empty()
+                 ? static_cast<double>(axis.factor) * static_cast<double>(c.dims.at(axis.dim))
+                 : static_cast<double>(axis.extent_in(c));
   }
   return count;
 }
@@ -45,7 +47,7 @@ Layout layout_of(const TensorSpec& spec, const Case& c, int alignment) {
   int stored_axes = 0;
   for (int position = layout.rank - 1; position >= 0; --position) {
     const int axis = placement.order.empty() ? position : placement.order[position];
-    const std::int64_t extent = spec.shape[axis].factor * c.dims.at(spec.shape[axis].dim);
+    const std::int64_t extent = spec.shape[axis].extent_in(c);
     const std::int64_t length = std::max<std::int64_t>(extent, 1);
     layout.extents[axis] = extent;
     require_within_limit(count *= static_cast<double>(length));

@@ -18,6 +18,7 @@ enum class Recipe : std::int32_t {
   outlier,
   edges,
   special,
+  masked,   // The generator draws it for logits only.
   patterns  // For sweeps. The generator never draws it.
 };
 
@@ -27,7 +28,7 @@ struct Values {
   double low = -2;
   double high = 1;
   double density = 1;
-  std::uint32_t ends = 0;  // Axes, as bits, at whose ends `sparse` favours non-zeros.
+  std::uint32_t ends = 0;  // Axes, as bits, at whose ends `sparse` and `masked` favour values.
 
   bool operator==(const Values&) const = default;
 };

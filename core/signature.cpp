@@ -25,7 +25,9 @@ constexpr double sparse_term_budget = 4;
 
 bool Condition::holds(const Case& c) const {
   return std::all_of(allowed.begin(), allowed.end(), [&](const auto& entry) {
-    return contains(entry.second, c.choices.at(entry.first));
+    const auto given = c.choices.find(entry.first);
+    return given != c.choices.end() ? contains(entry.second, given->second)
+                                    : contains(met_by_default, entry.first);
   });
 }
 
@@ -57,20 +59,38 @@ Value Choice::checked(const Value& value) const {
                         join(valid)));
 }
 
+std::int64_t Axis::extent_in(const Case& c) const {
+  const std::int64_t size = c.dims.at(dim);
+  if (block.empty()) return factor * size;
+  const auto length = static_cast<std::int64_t>(std::get<double>(c.choices.at(block)));
+  return (size + length - 1) / length;
+}
+
 Dtype TensorSpec::dtype_in(const Case& c) const {
-  const auto variable = c.choices.find(dtype);
+  const std::string& given = usual_dtype.empty() || c.choices.contains(dtype) ? dtype : usual_dtype;
+  const auto variable = c.choices.find(given);
   const std::string& word =
-      variable != c.choices.end() ? std::get<std::string>(variable->second) : dtype;
+      variable != c.choices.end() ? std::get<std::string>(variable->second) : given;
   for (const Dtype candidate : all_dtypes) {
     if (word == name_of(candidate)) return candidate;
   }
   return parse_dtype(word);
 }
 
-bool Signature::allows_choices(const Case& c) const {
-  const auto holds = [&](const Condition& condition) { return condition.holds(c); };
-  return (combinations.empty() || std::any_of(combinations.begin(), combinations.end(), holds)) &&
-         std::none_of(exclusions.begin(), exclusions.end(), holds);
+const Choice* Signature::find_choice(std::string_view name) const {
+  const Choice* choice = find_named(choices, name);
+  return choice != nullptr ? choice : find_named(variations, name);
+}
+
+bool Signature::allows_choices(const Case& c, const std::vector<NamedCombinations>& further) const {
+  const auto any_holds = [&](const std::vector<Condition>& conditions) {
+    return std::any_of(conditions.begin(), conditions.end(),
+                       [&](const Condition& condition) { return condition.holds(c); });
+  };
+  return !any_holds(exclusions) &&
+         (combinations.empty() || any_holds(combinations) ||
+          std::any_of(further.begin(), further.end(),
+                      [&](const NamedCombinations& named) { return any_holds(named.conditions); }));
 }
 
 std::vector<const TensorSpec*> Signature::tensors_of(const Case& c) const {
@@ -93,6 +113,9 @@ Values Signature::values_for(const TensorSpec& tensor, Recipe recipe, const Case
   if (tensor.kind == TensorKind::scale && recipe == Recipe::exact) {
     values.low = 1;
     values.high = 3;
+  }
+  if (recipe == Recipe::masked && !tensor.shape.empty()) {
+    values.ends = 1U << (tensor.shape.size() - 1);
   }
   if (recipe != Recipe::exact && recipe != Recipe::sparse) return values;
 

@@ -46,17 +46,94 @@ Choice parse_attribute(const std::string& name, const Json& json) {
   return choice;
 }
 
+// Only a variation may be like another variable.
+Choice parse_dtype_variable(const std::string& name, const Json& json, const Signature* varied) {
+  Choice choice{.name = name, .kind = ChoiceKind::dtype};
+  const bool has_leader = varied != nullptr && json.is_object();
+  if (has_leader) {
+    require_keys(json, name, {"values", "like"});
+    const Choice& leader =
+        require_named(varied->choices, as_string(required(json, "like"), "like"), "dtype variable");
+    if (leader.kind != ChoiceKind::dtype) throw UsageError(leader.name + " is no dtype variable");
+    choice.like = leader.name;
+  }
+  choice.values = parse_values(has_leader ? required(json, "values") : json, name, choice.kind);
+  return choice;
+}
+
+void require_unused(const std::string& name, const Signature& signature) {
+  if (signature.find_choice(name) != nullptr || find_named(signature.dims, name) != nullptr) {
+    throw UsageError("the name '" + name + "' is used twice");
+  }
+}
+
+void add_choices(const Json& json, bool are_variations, Signature& signature) {
+  std::vector<Choice>& choices = are_variations ? signature.variations : signature.choices;
+  for (const auto& item : object_at(json, "dtypes").items()) {
+    require_unused(item.key(), signature);
+    choices.push_back(
+        parse_dtype_variable(item.key(), item.value(), are_variations ? &signature : nullptr));
+  }
+  for (const auto& item : object_at(json, "attrs").items()) {
+    require_unused(item.key(), signature);
+    choices.push_back(parse_attribute(item.key(), item.value()));
+  }
+}
+
 Condition parse_condition(const Json& json, const Signature& signature) {
   Condition condition;
   for (const auto& item : as_object(json, "a condition").items()) {
-    const Choice& choice = require_named(signature.choices, item.key(), "dtype or attribute");
-    condition.allowed[choice.name] = parse_values(item.value(), choice.name, choice.kind);
+    const Choice* variation = find_named(signature.variations, item.key());
+    const Choice& choice = variation != nullptr
+                               ? *variation
+                               : require_named(signature.choices, item.key(), "dtype or attribute");
+    if (!choice.like.empty()) {
+      throw UsageError(
+          text("a condition cannot name {}, which is like {}", choice.name, choice.like));
+    }
+    const std::vector<Value>& values = condition.allowed[choice.name] =
+        parse_values(item.value(), choice.name, choice.kind);
+    if (variation != nullptr && std::count(values.begin(), values.end(), choice.values[0]) != 0) {
+      condition.met_by_default.push_back(choice.name);
+    }
   }
   return condition;
 }
 
-// "H" or "2*H".
+std::vector<Condition> parse_conditions(const Json& list, const Signature& signature) {
+  std::vector<Condition> conditions;
+  for (const Json& entry : list) conditions.push_back(parse_condition(entry, signature));
+  return conditions;
+}
+
+void add_variations(const Json& json, Signature& signature) {
+  require_keys(json, "variations", {"dtypes", "attrs", "combinations"});
+  add_choices(json, true, signature);
+  for (const auto& item : object_at(json, "combinations").items()) {
+    require_unused(item.key(), signature);
+    signature.further_combinations.push_back(
+        {item.key(), parse_conditions(as_array(item.value(), item.key()), signature)});
+  }
+}
+
+std::string parse_block(const std::string& name, const Signature& signature) {
+  const Choice& choice = require_named(signature.choices, name, "attribute");
+  const auto is_size = [](const Value& value) {
+    const double* number = std::get_if<double>(&value);
+    return number != nullptr && *number >= 1 && *number <= 0x1p30 && *number == std::floor(*number);
+  };
+  if (!choice.ranges.empty() || !std::all_of(choice.values.begin(), choice.values.end(), is_size)) {
+    throw UsageError(name + " divides an axis, so it must be a list of positive whole numbers");
+  }
+  return name;
+}
+
+// "H", "2*H" or "H/block".
 Axis parse_axis(const std::string& word, const Signature& signature) {
+  if (const std::size_t slash = word.find('/'); slash != std::string::npos) {
+    return {.dim = require_named(signature.dims, word.substr(0, slash), "dim").name,
+            .block = parse_block(word.substr(slash + 1), signature)};
+  }
   Axis axis;
   const char* end = std::from_chars(word.data(), word.data() + word.size(), axis.factor).ptr;
   if (axis.factor < 1) throw UsageError("the factor of the axis '" + word + "' is not positive");
@@ -80,11 +157,15 @@ TensorSpec parse_tensor(const Json& json, const Signature& signature) {
     }
     if (tensor.shape.size() > max_rank) throw UsageError(text("more than {} axes", max_rank));
     tensor.dtype = as_string(required(json, "dtype"), "dtype");
-    const Choice* variable = find_named(signature.choices, tensor.dtype);
-    if (variable == nullptr || variable->kind != ChoiceKind::dtype) parse_dtype(tensor.dtype);
+    const Choice* variable = signature.find_choice(tensor.dtype);
+    if (variable == nullptr || variable->kind != ChoiceKind::dtype) {
+      parse_dtype(tensor.dtype);
+    } else if (find_named(signature.variations, tensor.dtype) != nullptr) {
+      tensor.usual_dtype = variable->like.empty() ? to_text(variable->values[0]) : variable->like;
+    }
     if (json.contains("kind")) {
-      tensor.kind = static_cast<TensorKind>(
-          require_index({"data", "nonnegative", "scale"}, as_string(json["kind"], "kind"), "kind"));
+      tensor.kind = static_cast<TensorKind>(require_index(
+          {"data", "nonnegative", "scale", "logits"}, as_string(json["kind"], "kind"), "kind"));
     }
     tensor.when = parse_condition(object_at(json, "when"), signature);
     tensor.optional = json.contains("optional") && json["optional"] == true;
@@ -107,30 +188,17 @@ SumSpec parse_sum(const Json& json, const Signature& signature) {
 
 Signature parse_signature(std::string_view source) {
   const Json json = parse_json(source);
-  require_keys(
-      json, "a signature",
-      {"dims", "dtypes", "attrs", "combinations", "exclusions", "tensors", "sums", "degree"});
+  require_keys(json, "a signature",
+               {"dims", "dtypes", "attrs", "combinations", "exclusions", "variations", "tensors",
+                "sums", "degree"});
   Signature signature;
   for (const auto& item : as_object(required(json, "dims"), "dims").items()) {
     signature.dims.push_back({item.key(), as_integer(item.value(), item.key(), 0, 1 << 30)});
   }
-  for (const auto& item : object_at(json, "dtypes").items()) {
-    signature.choices.push_back(
-        {item.key(), ChoiceKind::dtype, parse_values(item.value(), item.key(), ChoiceKind::dtype)});
-  }
-  for (const auto& item : object_at(json, "attrs").items()) {
-    if (find_named(signature.choices, item.key()) != nullptr ||
-        find_named(signature.dims, item.key()) != nullptr) {
-      throw UsageError("the name '" + item.key() + "' is used twice");
-    }
-    signature.choices.push_back(parse_attribute(item.key(), item.value()));
-  }
-  for (const Json& entry : array_at(json, "combinations")) {
-    signature.combinations.push_back(parse_condition(entry, signature));
-  }
-  for (const Json& entry : array_at(json, "exclusions")) {
-    signature.exclusions.push_back(parse_condition(entry, signature));
-  }
+  add_choices(json, false, signature);
+  add_variations(object_at(json, "variations"), signature);
+  signature.combinations = parse_conditions(array_at(json, "combinations"), signature);
+  signature.exclusions = parse_conditions(array_at(json, "exclusions"), signature);
   for (const Json& entry : array_at(json, "tensors")) {
     signature.tensors.push_back(parse_tensor(entry, signature));
   }

@@ -28,6 +28,19 @@ Recipe draw_recipe(Dice& dice, const Domain& domain, bool sharp) {
   return weights.empty() ? dice.one_of(domain.recipes) : dice.weighted(weights);
 }
 
+bool draws_mask(Dice& dice, const Domain& domain, const TensorSpec& spec) {
+  return spec.kind == TensorKind::logits && !is_finite(domain.tensor(spec.name).magnitude) &&
+         std::count(domain.recipes.begin(), domain.recipes.end(), Recipe::masked) != 0 &&
+         dice.percent(40);
+}
+
+// A zero is a term like any other in a sum of exponentials, so only masks can make that sum short.
+void thin_by_masks(Dice& dice, const Case& c, const TensorSpec& spec, Values& values) {
+  const std::int64_t length = spec.shape.empty() ? 1 : spec.shape.back().extent_in(c);
+  const std::int64_t kept = dice.percent(50) ? 4 : 64;
+  for (std::int64_t left = length; left > kept; left /= 2) values.density /= 2;
+}
+
 Values draw_scale_tensor(Dice& dice, bool sharp) {
   const int reach = dice.weighted<int>({{0, 15}, {4, 55}, {12, 20}, {40, 10}});
   const double sign = dice.percent(25) ? -1 : 1;
@@ -101,7 +114,9 @@ void draw_values(Dice& dice, const Domain& domain, bool sharp, Case& c) {
     } else {
       Recipe recipe = mixes_recipes ? draw_recipe(dice, domain, sharp) : common_recipe;
       if (recipe == Recipe::special && is_finite(limit)) recipe = Recipe::outlier;
+      if (draws_mask(dice, domain, *spec)) recipe = Recipe::masked;
       values = signature.values_for(*spec, recipe, c);
+      if (recipe == Recipe::masked && sharp) thin_by_masks(dice, c, *spec, values);
       vary(dice, c, *spec, values);
       // In the whole range some tensors stay ordinary, so that results stay in range too.
       const Spread own =

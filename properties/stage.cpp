@@ -161,6 +161,22 @@ void StagedCase::inspect() {
   }
 }
 
+void StagedCase::copy_outputs_from(const StagedCase& launched) {
+  for (std::size_t i = 0; i < binding.layouts().size(); ++i) {
+    const Layout& layout = binding.layouts()[i];
+    if (layout.spec->role != Role::output) continue;
+    std::string bytes(layout.elements() * size_of(layout.dtype), '\0');
+    void* there = launched.stage.scratch.allocate(bytes.size());
+    gather(launched.stage.target.executor(), launched.binding.tensor(i), there);
+    launched.stage.target.copy(bytes.data(), there, bytes.size());
+    launched.stage.scratch.release(there);
+    void* here = stage.scratch.allocate(bytes.size());
+    stage.target.copy(here, bytes.data(), bytes.size());
+    fill(stage.target.executor(), placed_[i], c.seed, here, poison_, &records_[i].inspected);
+    stage.scratch.release(here);
+  }
+}
+
 void StagedCase::judge(const Contract& contract, const Receiver& also) {
   run_oracle(contract, [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds) {
     warpcheck::judge(stage.target.executor(), binding.tensor(i), window, bounds, contract, poison_,

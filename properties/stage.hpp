@@ -43,6 +43,9 @@ class StagedCase {
   void prepare_again(std::uint8_t poison);
   void poison_everything(std::uint8_t poison);
   void inspect();
+  // Takes the outputs of the same case on another stage. An oracle may read an output, such as a
+  // scale that the subject chose, so it needs them where the subject has not run.
+  void copy_outputs_from(const StagedCase& launched);
 
   // Gets the index of an output, and bounds on the device.
   using Receiver = std::function<void(std::size_t, const WarpcheckWindow&, const WarpcheckBound*)>;

@@ -107,6 +107,25 @@ class RecipeDraw {
     return sign(w.v[3]) * fmin(drawn, values_.high);
   }
 
+  // One row in 32 is wholly masked. The others are, in equal shares, masked before some column,
+  // after it, in runs, or only here and there. The column does not depend on the row's length.
+  WARPCHECK_PORTABLE bool is_masked(const Coordinate& at, const Words& w, bool is_chosen) const {
+    const Words row = words(at.row, whole);
+    if (row.v[0] % 32 == 0) return true;
+    const std::uint64_t length = 1 + row.v[2] % (1U << row.v[3] % 14);
+    switch (row.v[1] % 4) {
+      case 0:
+        return !(at.is_at_an_end && at.column != 0) && (at.column < length || !is_chosen);
+      case 1:
+        return at.column != 0 && (at.column >= length || !is_chosen);
+      case 2:
+        if (at.column / length % 2 != 0) return true;
+        [[fallthrough]];
+      default:
+        return !is_chosen && !(at.is_at_an_end && (w.v[2] & 1) != 0);
+    }
+  }
+
   WARPCHECK_PORTABLE double unscaled(const Coordinate& at) const {
     const Words w = words(at.row, at.column);
     const bool is_chosen = share(w.v[1]) < values_.density;
@@ -114,6 +133,9 @@ class RecipeDraw {
       if (!is_chosen) return uniform(w.v[0]);
       const std::uint32_t kind = w.v[2] % 3;
       return sign(w.v[3]) * (kind == 0 ? 0 : kind == 1 ? infinity : not_a_number);
+    }
+    if (values_.recipe == Recipe::masked) {
+      return is_masked(at, w, is_chosen) ? -infinity : uniform(w.v[0]);
     }
     if (values_.recipe == Recipe::sparse) {
       if (!is_chosen && !(at.is_at_an_end && (w.v[2] & 1) != 0)) return 0;

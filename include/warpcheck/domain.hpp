@@ -1,5 +1,6 @@
 // What a subject accepts. By default: every dtype and attribute of the operation, on dense
-// row-major tensors that are 16-byte aligned, not empty and under 2^31 elements.
+// row-major tensors that are 16-byte aligned, not empty and under 2^31 elements, and none of the
+// operation's variations.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +21,8 @@ class DomainRules {
   DomainRules& only(std::string name, std::string values) {
     return add("only", std::move(name), std::move(values));
   }
+  // Opts in to a variation of the operation, such as "residual". So does `only` on one.
+  DomainRules& allow(std::string variation) { return add("allow", std::move(variation), ""); }
   DomainRules& multiple_of(std::string dim, std::int64_t factor) {
     return add("multiple", std::move(dim), std::to_string(factor));
   }
