@@ -29,6 +29,8 @@ struct Arithmetic {
   // Relative errors of a division and of other functions, their rounding included.
   double division_error;
   double function_error;
+  // What each of the two includes for the rounding to a narrower intermediate.
+  double narrowing;
   double activation_error;
   // Numbers below this may be read and written as zero; 0 where subnormals are kept.
   double flushed_below;
@@ -76,6 +78,7 @@ inline Arithmetic arithmetic_of(const Contract& contract, Dtype storage) {
           contract.longest_chain > 0 ? static_cast<double>(contract.longest_chain) : infinity,
           (contract.fast_math ? 5 * unit : unit) + narrowing,
           std::max((contract.fast_math ? 8 : 5) * unit, contract.function_error) + narrowing,
+          narrowing,
           contract.activation_error,
           flushed,
           contract.fast_math,

@@ -47,6 +47,9 @@ struct Bounded {
   WARPCHECK_PORTABLE double least() const { return fabs(value) > error ? fabs(value) - error : 0; }
 };
 
+// Allows NaN as well. It is for an output's last step: further steps do not carry it on.
+WARPCHECK_PORTABLE Bounded or_nan(Bounded result) { return {result.value, -result.error}; }
+
 // The result of a function whose own relative error is `relative`.
 WARPCHECK_PORTABLE Bounded inexact(Bounded result, double relative) {
   const Rounding& step = arithmetic().step;

@@ -64,6 +64,13 @@ enum class Order {
   fixed  // The same on every device. Stored cases depend on it, so it never changes.
 };
 
+// For derived inputs, which have no error to bound.
+struct PlainSum {
+  double value = 0;
+
+  WARPCHECK_PORTABLE void add(const PlainSum& other) { value += other.value; }
+};
+
 class Evaluation : public CaseView {
  public:
   // Puts the call's contract in force.
@@ -75,6 +82,15 @@ class Evaluation : public CaseView {
   }
 
   const Contract& contract() const { return *oracle_call.contract; }
+
+  using CaseView::number;
+  // For a variation, which a case may lack.
+  double number(std::string_view name, double absent) const {
+    for (int i = 0; i < raw().attribute_count; ++i) {
+      if (name == raw().attributes[i].name) return raw().attributes[i].number;
+    }
+    return absent;
+  }
 
   template <typename T>
   T* allocate(std::int64_t count) const {

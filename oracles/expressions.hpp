@@ -42,11 +42,17 @@ WARPCHECK_EIGEN_RESULT(Sum, sum, Bounded, Sum)
 WARPCHECK_EIGEN_RESULT(Sum, sum, Product, Sum)
 #undef WARPCHECK_EIGEN_RESULT
 
-// A functor of the oracle's own, given to binaryExpr, may take a Sum and a Bounded.
+// A functor of the oracle's own, given to binaryExpr, may take a Sum and a Bounded, or a Bounded
+// and a Product.
 template <typename Functor>
 requires std::is_aggregate_v<Functor>
 struct ScalarBinaryOpTraits<warpcheck::Sum, warpcheck::Bounded, Functor> {
   using ReturnType = warpcheck::Sum;
+};
+template <typename Functor>
+requires std::is_aggregate_v<Functor>
+struct ScalarBinaryOpTraits<warpcheck::Bounded, warpcheck::Product, Functor> {
+  using ReturnType = warpcheck::Product;
 };
 
 }  // namespace Eigen
@@ -58,6 +64,24 @@ template <typename Element>
 auto lazy_array(std::int64_t rows, std::int64_t columns, const Element& element) {
   using Scalar = decltype(element(0, 0));
   return Eigen::Array<Scalar, Eigen::Dynamic, Eigen::Dynamic>::NullaryExpr(rows, columns, element);
+}
+
+namespace detail {
+
+struct AsBounded {
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& element) const { return element; }
+};
+
+}  // namespace detail
+
+// Finishes an array of products, so that no later factor joins them. Any other is left as it is.
+template <typename Array>
+auto bounded(const Array& array) {
+  if constexpr (std::is_same_v<typename Array::Scalar, Product>) {
+    return array.unaryExpr(detail::AsBounded{});
+  } else {
+    return array;
+  }
 }
 
 // For binaryExpr: allows both of two ways to compute one value.

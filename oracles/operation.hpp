@@ -11,7 +11,7 @@ namespace warpcheck {
 
 struct Operation {
   const char* name;
-  std::string signature;  // JSON; docs/plugins.md gives the form.
+  std::string signature;  // JSON; docs/new-operation.md gives the form.
   const char* frame;      // The output whose rows and columns the oracle is given.
   // States the outputs of some whole rows.
   void (*oracle)(const Rows&);
@@ -28,7 +28,6 @@ inline std::string fp8_scalars(const std::string& variable) {
          rest + R"(, {"out": "scale_inv", "optional": true)" + rest;
 }
 
-#pragma GCC visibility push(hidden)
 namespace detail {
 
 struct AmaxBound {
@@ -36,13 +35,17 @@ struct AmaxBound {
 
   WARPCHECK_PORTABLE Bounded operator()(Eigen::Index, Eigen::Index) const {
     if (amax->saw_nan != 0 && arithmetic().drops_nan) return Bounded::unbounded();
-    Bounded bound =
+    const Bounded bound =
         Bounded::between(reinterpret_bits<double>(amax->low), reinterpret_bits<double>(amax->high));
-    // A maximum may keep or drop a NaN, and the error's sign says so.
-    if (amax->saw_nan != 0 || !is_finite(bound.value)) bound.error = -bound.error;
-    return bound;
+    // A maximum may keep or drop a NaN.
+    return amax->saw_nan != 0 || !is_finite(bound.value) ? or_nan(bound) : bound;
   }
 };
+
+}  // namespace detail
+
+#pragma GCC visibility push(hidden)
+namespace detail {
 
 inline WarpcheckWindow window_of(const Operation& operation, const WarpcheckOracleCall& call) {
   const TensorView<max_rank> frame(CaseView(*call.call).tensor(operation.frame));
@@ -55,7 +58,7 @@ inline WarpcheckStatus run_oracle(void* self, const WarpcheckOracleCall* call) {
   return guarded(*call->call, [&] {
     const Evaluation evaluation(*call);
     Amax* amax = nullptr;
-    if (is_fp8(evaluation.dtype(operation.frame))) {
+    if (is_fp8(evaluation.dtype(operation.frame)) && evaluation.has("scale")) {
       evaluation.executor.zero(amax = evaluation.allocate<Amax>(1), 1);
     }
     const Rows rows(evaluation, window_of(operation, *call), amax);

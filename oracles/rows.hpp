@@ -145,12 +145,16 @@ class Rows : public Evaluation {
 
   auto constant(double exact) const { return scalar("", exact); }
 
+  // For each row, a Total to which its terms were added.
+  template <typename Total, typename Array>
+  const Total* reduce_rows(const Array& terms) const {
+    return reduce<Total>(detail::Terms<Array, false>{terms}, window.rows, window.columns, true);
+  }
+
   // The sum of each row's terms.
   template <typename Array>
   auto bounded_sum(const Array& terms) const {
-    const Sum* sums =
-        reduce<Sum>(detail::Terms<Array, false>{terms}, window.rows, window.columns, true);
-    return array(detail::Kept<Sum>{sums, 1, 0});
+    return array(detail::Kept<Sum>{reduce_rows<Sum>(terms), 1, 0});
   }
 
   // Computes an array once, for one that is costly and read several times.

@@ -1,5 +1,5 @@
 // y = clamp(scale (x - mean) / sqrt(variance + eps) + shift, floor, ceil).
-#include "oracles/operation.hpp"
+#include "warpcheck/operation.hpp"
 
 namespace warpcheck::batchnorm_clamp {
 

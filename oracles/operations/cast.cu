@@ -1,5 +1,5 @@
 // y = x, rounded to nearest even. An FP8 x is multiplied by x_scale_inv first.
-#include "oracles/operation.hpp"
+#include "warpcheck/operation.hpp"
 
 namespace warpcheck::cast {
 

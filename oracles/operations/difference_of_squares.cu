@@ -1,5 +1,5 @@
 // t = x + 1 and z = (t + y) (t - y), each step rounded to the dtype, so the result is one value.
-#include "oracles/operation.hpp"
+#include "warpcheck/operation.hpp"
 
 namespace warpcheck::difference_of_squares {
 

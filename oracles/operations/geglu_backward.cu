@@ -1,16 +1,10 @@
 // The halves of x are a and g, and those of dx are gelu'(a) dy g and gelu(a) dy.
-#include "oracles/operation.hpp"
+#include "oracles/gates.hpp"
+#include "warpcheck/operation.hpp"
 
 namespace warpcheck::geglu_backward {
 
-void oracle(const Rows& whole) {
-  const std::int64_t width = whole.dim("H");
-  const Rows half = whole.narrowed(width);
-  const auto a = half.matrix("x");
-  const auto dy = half.matrix("dy");
-  half.expect("dx", gelu_derivative(a) * dy * half.matrix("x", width));
-  half.expect("dx", gelu(a) * dy, width);
-}
+void oracle(const Rows& rows) { expect_gated_gradient(rows, Activation::gelu_tanh); }
 
 const bool added = add_operation({.name = "geglu_backward",
                                   .signature = R"({

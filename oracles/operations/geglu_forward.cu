@@ -1,11 +1,10 @@
 // The halves of x are a and g, and y = gelu(a) g.
-#include "oracles/operation.hpp"
+#include "oracles/gates.hpp"
+#include "warpcheck/operation.hpp"
 
 namespace warpcheck::geglu_forward {
 
-void oracle(const Rows& rows) {
-  rows.expect_scaled("y", gelu(rows.matrix("x")) * rows.matrix("x", rows.dim("H")));
-}
+void oracle(const Rows& rows) { expect_gated(rows, Activation::gelu_tanh); }
 
 const bool added = add_operation({.name = "geglu_forward",
                                   .signature = R"({

@@ -1,6 +1,6 @@
-// pre = a_scale_inv b_scale_inv a b + bias (+ the old d), and d = pre or gelu(pre).
-#include "oracles/matmul.hpp"
-#include "oracles/operation.hpp"
+// pre = alpha a_scale_inv b_scale_inv a b + bias (+ beta times the old d), and d = pre or
+// gelu(pre).
+#include "warpcheck/operation.hpp"
 
 namespace warpcheck::gemm {
 
@@ -12,10 +12,14 @@ void expect_outputs(const Rows& rows, const Array& pre) {
 }
 
 void oracle_of_piece(const Rows& rows) {
-  const auto scale = rows.scalar("a_scale_inv") * rows.scalar("b_scale_inv");
+  const Bounded alpha = rows.number("alpha", 1);
+  const Bounded beta = rows.number("beta", 1);
+  const auto scale = rows.scalar("a_scale_inv") * rows.scalar("b_scale_inv") * alpha;
   const auto product = bounded_matmul(rows, "a", "b") * scale;
   const auto bias = rows.word("bias") == "m" ? rows.per_row("bias") : rows.per_column("bias");
-  const auto old = rows.matrix(rows.flag("accumulate") ? "d" : "");
+  // As in BLAS, a beta of zero means that the old d is not read, and may hold NaN.
+  const auto old =
+      bounded(rows.matrix(rows.flag("accumulate") && !beta.is_zero() ? "d" : "") * beta);
   const auto pre = total(product + bias + old);
   const bool rounds_partial_sums = arithmetic().step.unit > arithmetic().accumulator.unit;
   if (!rounds_partial_sums || !rows.flag("accumulate")) return expect_outputs(rows, pre);
@@ -38,6 +42,10 @@ const bool added = add_operation({.name = "gemm",
     {"a": "e4m3", "b": "fp8"},
     {"a": "e5m2", "b": "e4m3"}],
   "exclusions": [{"accumulate": true, "d": "fp8"}],
+  "variations": {
+    "attrs": {"alpha": {"values": [1, 2, -1, 0.125, 0.3]}, "beta": {"values": [1, 0, -1, 0.5, 0.3]}},
+    "combinations": {"f32_output": [{"a": "f16", "b": "f16", "d": "f32"},
+                                    {"a": "bf16", "b": "bf16", "d": "f32"}]}},
   "sums": [{"over": "K", "of": ["a", "b"], "exact": true}],
   "degree": 3,
   "tensors": [

@@ -1,16 +1,14 @@
 // rsigma = (mean of x^2 + eps)^-1/2, and y = x rsigma gamma.
-#include "oracles/operation.hpp"
+#include "oracles/norm_parts.hpp"
+#include "warpcheck/operation.hpp"
 
 namespace warpcheck::rmsnorm_forward {
 
 void oracle(const Rows& rows) {
-  const auto x = rows.matrix("x");
-  const Bounded width = static_cast<double>(rows.dim("H"));
-  const Bounded eps = rows.number("eps");
-  const auto rsigma =
-      rows.keep_per_row(inverse_sqrt(total(rows.bounded_sum(x * x) * reciprocal(width)) + eps));
-  rows.expect("rsigma", rsigma);
-  rows.expect_scaled("y", x * rsigma * rows.per_column("gamma"));
+  const auto norm =
+      rmsnorm(rows, norm_parts::input(rows), norm_parts::gain(rows), rows.number("eps"));
+  rows.expect("rsigma", norm.rsigma);
+  rows.expect_scaled("y", norm.y);
 }
 
 const bool added = add_operation({.name = "rmsnorm_forward",
@@ -18,13 +16,17 @@ const bool added = add_operation({.name = "rmsnorm_forward",
   "dims": {"N": 0, "H": 1},
   "dtypes": {"x": "floats", "y": "any"},
   "attrs": {"eps": {"values": [1e-5, 1e-6, 1e-8, 1e-12, 0.01, 0], "min": 0}},
-  "sums": [{"over": "H", "of": ["x"], "exact": true}],
+  )" + norm_parts::variations + R"(,
+  "sums": [{"over": "H", "of": ["x"], "exact": true},
+           {"over": "H", "of": ["residual"], "exact": true}],
   "degree": 3,
   "tensors": [
     {"in": "x", "shape": ["N", "H"], "dtype": "x"},
-    {"in": "gamma", "shape": ["H"], "dtype": "x"},
+    {"in": "residual", "shape": ["N", "H"], "dtype": "x", "when": {"residual": true}},
+    {"in": "gamma", "shape": ["H"], "dtype": "gamma"},
     {"out": "y", "shape": ["N", "H"], "dtype": "y"},
-    {"out": "rsigma", "shape": ["N"], "dtype": "f32", "optional": true},
+    {"out": "sum", "shape": ["N", "H"], "dtype": "x", "optional": true, "when": {"residual": true}},
+    {"out": "rsigma", "shape": ["N"], "dtype": "rsigma", "optional": true},
     )" + fp8_scalars("y") + "]}",
                                   .frame = "y",
                                   .oracle = oracle});

@@ -1,0 +1,18 @@
+// Adds an operation of your own: a signature, and an oracle that may call the built-in formulas.
+//
+//   void oracle(const warpcheck::Rows& rows) {
+//     const auto norm = rmsnorm(rows, rows.matrix("x"), rows.per_column("gamma"),
+//     rows.number("eps")); rows.expect("y", silu(norm.y));
+//   }
+//   const bool added = warpcheck::add_operation(
+//       {.name = "rmsnorm_silu", .signature = R"({...})", .frame = "y", .oracle = oracle});
+//
+// docs/new-operation.md lists what is public here.
+#pragma once
+
+#include "oracles/activations.hpp"
+#include "oracles/layernorm.hpp"
+#include "oracles/matmul.hpp"
+#include "oracles/operation.hpp"
+#include "oracles/rmsnorm.hpp"
+#include "oracles/softmax.hpp"

@@ -1,0 +1,143 @@
+// LayerNorm and its gradient over the rows of a window. The statistics may come from two passes or
+// from Welford's updates, and not from E[x^2] - E[x]^2.
+#pragma once
+
+#include "oracles/rmsnorm.hpp"
+
+namespace warpcheck {
+namespace detail {
+
+// The relative error of a running mean of n terms, against the mean of their magnitudes. Each
+// update rounds the mean, also for a term that is zero. Its correction takes three more roundings
+// and a division, and is k times smaller at the k-th term, so those add up to log n. A merge of two
+// means costs as much for each level of a tree.
+WARPCHECK_PORTABLE double running_error(double n) {
+  const Arithmetic& rules = arithmetic();
+  const double unit = rules.accumulator.unit;
+  const double correction = 3 * unit + rules.division_error - rules.narrowing;
+  return n == 1 ? 0 : expm1(fmin(n - 1, rules.longest_chain) * unit + (log2(n) + 2) * correction);
+}
+
+struct MeanOfRow {
+  double n;
+
+  WARPCHECK_PORTABLE Bounded operator()(const Sum& sum) const {
+    const Bounded plain = total(sum * reciprocal(Bounded(n)));
+    if (plain.is_unbounded() || is_nan(plain.value)) return plain;
+    // A running mean goes on from an infinity to NaN.
+    if (!is_finite(plain.value)) return or_nan(plain);
+    // Its differences reach twice the largest term.
+    if (with_headroom(sum, 2).error == infinity) return Bounded::unbounded();
+    const double underflow = sum.count > 0 ? 2 * (n - 1) * arithmetic().accumulator.underflow : 0;
+    const double error = (sum.error + running_error(n) * sum.magnitude) / n + underflow;
+    return Either{}(plain, rounded({sum.value / n, error}));
+  }
+};
+
+struct TrueValue {
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& x) const { return {x.value, 0}; }
+};
+
+// Takes the variance about the true mean.
+struct RsigmaOfRow {
+  double n;
+  Bounded eps;
+
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& variance, const Bounded& mean) const {
+    const Arithmetic& rules = arithmetic();
+    if (mean.is_unbounded()) return mean;
+    if (!is_finite(variance.reach())) return inverse_sqrt(variance);
+    const double most = variance.reach();
+    // A merge multiplies a squared difference of means by two counts, even with an empty side.
+    const double peak = 4 * n * n * (most + mean.value * mean.value);
+    if (peak > rules.accumulator.largest) return Bounded::unbounded();
+    // In two passes the mean's error adds its square. In Welford's sum it multiplies each
+    // deviation, which by Cauchy-Schwarz comes to 2 sqrt(2) sigma (|mean| + sigma) times the
+    // running error.
+    const double running = running_error(n) * (4 * most + 3 * sqrt(most) * fabs(mean.value));
+    // A deviation from the true mean may be exact where one from the kernel's mean is rounded.
+    const double second_pass = (2 * mean.error * mean.error + 3 * rules.step.unit * most);
+    const double underflow = most + mean.error > 0 ? 4 * rules.step.underflow : 0;
+    const double error = variance.error + running + second_pass + underflow;
+    // No variance is negative, which keeps rsigma bounded where the error is the larger.
+    const Bounded near = inverse_sqrt(Bounded(variance.value, fmin(error, variance.value)) + eps);
+    const Bounded far = inverse_sqrt(Bounded(variance.value + error, 0) + eps);
+    return Either{}(near, far);
+  }
+};
+
+// x - mean. A folded kernel multiplies x and the mean apart, and may sum them apart as well.
+struct Centred {
+  double folding_error;
+
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& x, const Bounded& mean) const {
+    Bounded centred = x - mean;
+    if (folding_error == 0) return centred;
+    if (!is_finite(centred.reach())) return Bounded::unbounded();
+    return {centred.value, centred.error + folding_error * (x.reach() + mean.reach())};
+  }
+};
+
+struct FinishedGradient {
+  bool is_folded;
+
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& dx) const {
+    // Infinite terms cancel to NaN once they are multiplied out.
+    return is_folded && fabs(dx.value) == infinity ? Bounded::unbounded() : RoundedOnceMore{}(dx);
+  }
+};
+
+// For use in a sum of `terms` along the row.
+template <typename Input, typename PerRow>
+auto centred(const Rows& rows, const Input& x, const PerRow& mean, double terms) {
+  const Arithmetic& rules = arithmetic();
+  // The longest folded form, x b + c with b = (mean sum(w) - sum(w x)) rsigma^3 / H, has 8 steps.
+  const double error =
+      fmin(terms, rules.longest_chain) * rules.accumulator.unit + 8 * rules.step.unit;
+  return bounded(x).binaryExpr(mean, Centred{rows.contract().folded_affine ? error : 0});
+}
+
+}  // namespace detail
+
+template <typename Array>
+struct LayerNormalized {
+  Array y, mean, rsigma;
+};
+
+// rsigma = (mean of (x - mean)^2 + eps)^-1/2, and y = (x - mean) rsigma gamma + beta.
+template <typename Input, typename Gain, typename Shift>
+auto layernorm(const Rows& rows, const Input& input, const Gain& gamma, const Shift& beta,
+               Bounded eps) {
+  const auto x = rows.keep(input);
+  const auto n = static_cast<double>(rows.window.columns);
+  const auto mean = rows.keep_per_row(rows.bounded_sum(x).unaryExpr(detail::MeanOfRow{n}));
+  const auto deviation = x - mean.unaryExpr(detail::TrueValue{});
+  const auto variance = total(rows.bounded_sum(deviation * deviation) * reciprocal(Bounded(n)));
+  const auto rsigma = rows.keep_per_row(variance.binaryExpr(mean, detail::RsigmaOfRow{n, eps}));
+
+  const auto slope = rsigma * bounded(gamma);
+  const auto direct = rows.keep(slope * (x - mean) + beta);
+  using Result = LayerNormalized<decltype(direct)>;
+  if (!rows.contract().folded_affine) return Result{direct, mean, rsigma};
+  const auto folded = slope * x + (beta - slope * mean);
+  return Result{rows.keep(direct.binaryExpr(folded, Either{})), mean, rsigma};
+}
+
+// With z = (x - mean) rsigma and w = dy gamma: dx = rsigma (w - mean(w) - z mean(w z)).
+template <typename Input, typename Gain, typename Upstream, typename PerRow>
+auto layernorm_gradient(const Rows& rows, const Input& x, const Gain& gamma, const Upstream& dy,
+                        const PerRow& mean, const PerRow& rsigma) {
+  const auto n = static_cast<double>(rows.window.columns);
+  const Bounded width = n;
+  const auto w = dy * bounded(gamma);
+  const auto [own, along_x] =
+      detail::gradient_terms(rows, detail::centred(rows, x, mean, n), w, rsigma);
+  const auto along_ones = rows.keep_per_row(total(rows.bounded_sum(w) * reciprocal(width)) *
+                                            rsigma * width * reciprocal(width));
+  // Any two of the three terms may be combined first.
+  const auto apart = [](const auto& term) { return term.unaryExpr(detail::RoundedOnceMore{}); };
+  return (apart(own) - apart(along_x) - apart(along_ones))
+      .unaryExpr(detail::FinishedGradient{rows.contract().folded_affine});
+}
+
+}  // namespace warpcheck

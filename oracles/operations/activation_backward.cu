@@ -1,0 +1,24 @@
+// dx = f'(x) dy, where f is the activation that `kind` names.
+#include "warpcheck/operation.hpp"
+
+namespace warpcheck::activation_backward {
+
+void oracle(const Rows& rows) {
+  const Activation kind = activation_named(rows.word("kind"));
+  rows.expect("dx", activation_gradient(kind, rows.per_row("x"), rows.per_row("dy")));
+}
+
+const bool added = add_operation({.name = "activation_backward",
+                                  .signature = R"({
+  "dims": {"N": 0},
+  "dtypes": {"x": "floats", "dx": "floats"},
+  "attrs": {)" + activation_kinds + R"(},
+  "degree": 4,
+  "tensors": [
+    {"in": "x", "shape": ["N"], "dtype": "x"},
+    {"in": "dy", "shape": ["N"], "dtype": "x"},
+    {"out": "dx", "shape": ["N"], "dtype": "dx"}]})",
+                                  .frame = "dx",
+                                  .oracle = oracle});
+
+}  // namespace warpcheck::activation_backward
