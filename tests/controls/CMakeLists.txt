@@ -9,9 +9,12 @@ warpcheck_join_cuda_sources(controls
   difference_of_squares.cu
   geglu.cu
   gemm.cu
+  layernorm.cu
+  quantize.cu
   rmsnorm_backward.cu
   rmsnorm_forward.cu
-  skeletons.cu)
+  skeletons.cu
+  softmax.cu)
 
 warpcheck_add_plugin(warpcheck_controls
   SOURCES ${controls} fast_math.cu

@@ -11,9 +11,6 @@ using namespace skeleton;
 
 inline constexpr const char* floats = "f32,f16,bf16";
 
-// One thread adds this many terms in well under a second.
-inline constexpr Index longest_serial_sum = Index{1} << 18;
-
 // The widest domain and all three promises.
 inline void claim_everything(Subject& subject) {
   subject.domain.widest();

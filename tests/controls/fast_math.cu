@@ -1,4 +1,4 @@
-// The plain formulas, which nvcc compiles with --use_fast_math: approximate tanh, roots and
+// The plain formulas, which nvcc compiles with --use_fast_math: approximate tanh, exp, roots and
 // division, and subnormals flushed. On the host they are as accurate as any other control.
 #include "tests/controls/batchnorm_clamp.cuh"
 #include "tests/controls/geglu.cuh"
@@ -36,6 +36,29 @@ struct FastBatchnorm {
   }
 };
 
+__global__ void fast_softmax(Index rows, Index width, Matrix x, Matrix y) {
+  for (Index row = blockIdx.x; row < rows; row += gridDim.x) {
+    const Vector logits = x.row(row);
+    float maximum = -INFINITY;
+    for (Index i = threadIdx.x; i < width; i += 32) maximum = fmaxf(maximum, logits.load(i));
+    maximum = warp_max(maximum);
+    float sum = 0;
+    for (Index i = threadIdx.x; i < width; i += 32) sum += expf(logits.load(i) - maximum);
+    sum = warp_sum(sum);
+    for (Index i = threadIdx.x; i < width; i += 32) {
+      y.row(row).store(i, expf(logits.load(i) - maximum) / sum);
+    }
+  }
+}
+
+struct FastSilu {
+  __device__ static float value(float x) { return x / (1 + expf(-x)); }
+  __device__ static float slope(float x) {
+    const float s = 1 / (1 + expf(-x));
+    return s + x * s * (1 - s);
+  }
+};
+
 void declare_fast_math(Subject& subject) {
   subject.contract.fast_math = true;
   subject.contract.flush_subnormals = true;
@@ -61,6 +84,22 @@ WARPCHECK_SUBJECT(control_geglu_backward_fast_math, "geglu_backward") {
 WARPCHECK_SUBJECT(control_batchnorm_clamp_fast_math, "batchnorm_clamp") {
   describe_batchnorm<FastBatchnorm>(subject);
   declare_fast_math(subject);
+}
+
+WARPCHECK_SUBJECT(control_softmax_forward_fast_math, "softmax_forward") {
+  claim_everything(subject);
+  declare_fast_math(subject);
+  subject.accepts = [](const Call& call) { return call.dim("H") <= longest_serial_sum; };
+  subject.launch = [](const Call& call) {
+    fast_softmax<<<blocks_for(call.dim("N"), 1), 32, 0, call.stream()>>>(
+        call.dim("N"), call.dim("H"), matrix_of(call, "x"), matrix_of(call, "y"));
+  };
+}
+
+WARPCHECK_SUBJECT(control_gated_backward_fast_math, "gated_backward") {
+  describe_gate_gradient<FastSilu>(subject);
+  declare_fast_math(subject);
+  subject.domain.only("kind", "silu");
 }
 
 }  // namespace warpcheck::controls

@@ -20,6 +20,38 @@ static bool add_skeleton(const std::string& operation, void (*describe)(Subject&
     add_skeleton("difference_of_squares", difference_of_squares),
     add_skeleton("batchnorm_clamp", batchnorm_clamp),
     add_skeleton("gemm", gemm),
+    add_skeleton("layernorm_forward", layernorm_forward),
+    add_skeleton("layernorm_backward", layernorm_backward),
+    add_skeleton("softmax_forward", softmax_forward),
+    add_skeleton("softmax_backward", softmax_backward),
+    add_skeleton("activation_forward", activation_forward),
+    add_skeleton("activation_backward", activation_backward),
+    add_skeleton("gated_forward", gated_forward),
+    add_skeleton("gated_backward", gated_backward),
+    add_skeleton("quantize", quantize),
 };
+
+// LayerNorm's skeletons compute RMSNorm where the case has no beta or no mean.
+static bool add_varied_norm(const std::string& operation, void (*describe)(Subject&, Slip)) {
+  return add_subject(
+      "control_" + operation + "_variations", operation, [describe](Subject& subject) {
+        describe(subject, Slip::none);
+        claim_everything(subject);
+        subject.domain.allow("residual").allow("gamma_offset").allow("gamma").allow("rsigma");
+      });
+}
+
+[[maybe_unused]] static const bool varied_norms_added[] = {
+    add_varied_norm("rmsnorm_forward", layernorm_forward),
+    add_varied_norm("rmsnorm_backward", layernorm_backward),
+    add_varied_norm("layernorm_forward", layernorm_forward),
+    add_varied_norm("layernorm_backward", layernorm_backward),
+};
+
+WARPCHECK_SUBJECT(control_gemm_variations, "gemm") {
+  gemm(subject, Slip::none);
+  claim_everything(subject);
+  subject.domain.allow("alpha").allow("beta").allow("f32_output");
+}
 
 }  // namespace warpcheck::controls

@@ -6,17 +6,6 @@
 namespace warpcheck::test {
 namespace {
 
-const std::vector<Setting> step_settings = {
-    {},
-    {{}, Dtype::bf16},
-    {{.flush_subnormals = true}},
-    {{.fast_math = true}},
-    {{.rounded_intermediates = true}, Dtype::f16},
-    {{.rounded_intermediates = true}, Dtype::bf16},
-    {{.compute = WARPCHECK_F16}, Dtype::f16},
-    {{.compute = WARPCHECK_BF16}, Dtype::bf16},
-};
-
 std::vector<Setting> sum_settings() {
   std::vector<Setting> settings = step_settings;
   settings.push_back({{.longest_chain = 6}});  // Pairwise, for up to 64 terms.
@@ -37,14 +26,6 @@ void check_often(const std::vector<Setting>& settings, int largest_size, void (*
     }
   });
 }
-
-// Now and then zero, infinite or NaN.
-float draw_input(Trial& trial, int exponent) {
-  constexpr float specials[] = {0, 0, 0, INFINITY, -INFINITY, NAN};
-  return trial.noted(trial.below(200) == 0 ? specials[trial.below(6)] : trial.draw(exponent));
-}
-
-float draw_input(Trial& trial) { return draw_input(trial, trial.draw_exponent()); }
 
 // Terms of one size that cancel, of many sizes, of one sign, or all the same.
 std::vector<float> draw_terms(Trial& trial) {

@@ -12,6 +12,8 @@
 
 namespace warpcheck::test {
 
+inline constexpr float log2_e = 1.44269504F;
+
 class Machine {
  public:
   Machine(const Contract& promised, Dtype input_dtype, std::uint64_t seed)
@@ -76,6 +78,16 @@ class Machine {
     const int growth =
         contract.fast_math ? static_cast<int>(std::fmin(1.173 * std::abs(x), 99)) : 0;
     return step(within_ulps(std::exp(double{x}), 2 + growth));
+  }
+  float exp2(float x) { return step(within_ulps(std::exp2(double{flush(x)}), 2)); }
+  float any_exp(float x) { return coin() ? exp(x) : exp2(multiply(x, log2_e)); }
+  // erff is exactly 1 from 3.92 on, and erfcf is within 4 ULP.
+  float erf(float x) {
+    if (std::abs(x) >= 3.92F) return std::copysign(1.0F, x);
+    return step(std::clamp(within_ulps(std::erf(double{flush(x)}), 2), -1.0F, 1.0F));
+  }
+  float erfc(float x) {
+    return x <= -3.92F ? 2 : step(within_ulps(std::erfc(double{flush(x)}), 4));
   }
   float tanh(float x) {
     const double exact = std::tanh(double{flush(x)});

@@ -73,6 +73,76 @@ TEST(Gradients, OfGegluMatchFiniteDifferences) {
   expect_gradient(forward, "x", backward.tensor("dy"), backward.run().at("dx"), 1e-9);
 }
 
+TEST(Gradients, OfLayernormMatchFiniteDifferences) {
+  for (const char* attributes : {R"("eps": 1e-5)", R"("eps": 0.5, "gamma_offset": 1)"}) {
+    const auto fields = [&](const std::string& more) {
+      return text(R"("dims": {{"N": 5, "H": 13}}, "attrs": {{{}}},
+                     "tensors": {{"x": {}, "gamma": {}{}}})",
+                  attributes, on_a_grid, on_a_grid, more);
+    };
+    OracleCase forward("layernorm_forward", fields(text(R"(, "beta": {})", on_a_grid)));
+    OracleCase backward("layernorm_backward", fields(""));
+    const NameMap<Stated> gradients = backward.run();
+    for (const std::string input : {"x", "gamma", "beta"}) {
+      expect_gradient(forward, input.c_str(), backward.tensor("dy"), gradients.at("d" + input),
+                      2e-6);
+    }
+  }
+}
+
+TEST(Gradients, OfNormsWithAResidualMatchFiniteDifferences) {
+  for (const std::string norm : {"rmsnorm", "layernorm"}) {
+    const auto fields = [&](const char* other) {
+      return text(R"("dims": {{"N": 3, "H": 7}}, "attrs": {{"residual": true, "gamma_offset": 1}},
+                     "tensors": {{"x": {}, "{}": {}}})",
+                  on_a_grid, other, on_a_grid);
+    };
+    OracleCase forward(norm + "_forward", fields("residual"));
+    OracleCase backward(norm + "_backward", fields("dsum"));
+    // The backward pass's x is the forward pass's sum.
+    for (int i = 0; i < 21; ++i) {
+      const auto [row, column] = divide(i, 7);
+      forward.tensor("x").store(
+          row, column,
+          backward.tensor("x").load(row, column) - forward.tensor("residual").load(row, column));
+    }
+    Stated through_y = backward.run().at("dx");
+    for (int i = 0; i < 21; ++i)
+      through_y.bounds[i].value -= backward.tensor("dsum").load(i / 7, i % 7);
+    expect_gradient(forward, "residual", backward.tensor("dy"), through_y, 2e-6);
+  }
+}
+
+TEST(Gradients, OfSoftmaxMatchFiniteDifferences) {
+  // The second has masks, and its steps are exact because its values are as coarse as the grid.
+  for (const char* x : {on_a_grid, R"({"recipe": "masked", "low": 2048, "high": 2052})"}) {
+    const std::string fields = text(R"("dims": {{"N": 5, "H": 13}}, "tensors": {{"x": {}}})", x);
+    OracleCase forward("softmax_forward", fields);
+    OracleCase backward("softmax_backward", fields);
+    // The backward pass reads y rounded to f32.
+    expect_gradient(forward, "x", backward.tensor("dy"), backward.run().at("dx"), 3e-7);
+  }
+}
+
+TEST(Gradients, OfEveryActivationAndGateMatchFiniteDifferences) {
+  for (const std::string operation : {"activation", "gated"}) {
+    for (const char* kind : {"gelu_tanh", "gelu_erf", "silu", "relu"}) {
+      SCOPED_TRACE(operation + " " + kind);
+      const std::string fields =
+          text(R"("dims": {{{}}}, "attrs": {{"kind": "{}"}}, "tensors": {{"x": {}}})",
+               operation == "gated" ? R"("N": 5, "H": 7)" : R"("N": 60)", kind, on_a_grid);
+      OracleCase forward(operation + "_forward", fields);
+      OracleCase backward(operation + "_backward", fields);
+      // Where the functions saturate.
+      for (const auto& [row, x] : {std::pair(0, 7), {1, -7}, {2, 20}, {3, -20}}) {
+        backward.tensor("x").store(row, 0, x);
+      }
+      copy_tensor("x", backward, forward);
+      expect_gradient(forward, "x", backward.tensor("dy"), backward.run().at("dx"), 1e-9);
+    }
+  }
+}
+
 // The rows from `begin` to `end` are stated alone, and as they are in `whole`.
 void expect_same_rows(const Stated& part, const Stated& whole, std::int64_t begin,
                       std::int64_t end) {
@@ -93,17 +163,28 @@ TEST(Pieces, ARangeOfRowsEqualsThoseRowsOfTheWhole) {
       // Sums of f16 products are exact in float64, whichever order Eigen picks for a shape.
       {"gemm", R"("dims": {"M": 9, "K": 33, "N": 5}, "dtypes": {"a": "f16", "b": "f16", "d": "f16"},
                   "attrs": {"bias": "m", "gelu": true, "accumulate": true})"},
+      {"layernorm_forward", R"("dims": {"N": 9, "H": 131}, "attrs": {"residual": true})"},
+      {"layernorm_backward", R"("dims": {"N": 9, "H": 131}, "attrs": {"residual": true})"},
+      {"softmax_forward", R"("dims": {"N": 9, "H": 131})"},
+      {"softmax_backward", R"("dims": {"N": 9, "H": 131})"},
+      {"activation_forward", R"("dims": {"N": 9}, "attrs": {"kind": "silu"})"},
+      {"activation_backward", R"("dims": {"N": 9}, "attrs": {"kind": "gelu_erf"})"},
+      {"quantize", R"("dims": {"N": 9, "H": 35}, "attrs": {"per": "row"})"},
       {"cast", R"("dims": {"N": 9}, "dtypes": {"y": "e5m2"})"},
       {"difference_of_squares", R"("dims": {"N": 9})"},
       {"batchnorm_clamp", R"("dims": {"G": 1, "N": 2, "K": 3, "H": 2, "W": 5})"}};
   for (const auto& [operation, fields] : cases) {
     OracleCase c(operation, fields);
+    for (int row = 0; row < 9 && std::string_view(operation) == "quantize"; ++row) {
+      c.tensor("scale_inv").store(row, 0, 1 + row);
+    }
     const NameMap<Stated> whole = c.run();
     const NameMap<Stated> part = c.run({}, 3, 8);
     ASSERT_FALSE(whole.empty());
     for (const auto& [name, stated] : whole) {
       SCOPED_TRACE(text("{} of {}", name, operation));
-      const bool needs_all_rows = name == "dgamma" || name == "amax" || name == "scale_inv";
+      const bool needs_all_rows =
+          name == "dgamma" || name == "dbeta" || name == "amax" || name == "scale_inv";
       ASSERT_EQ(part.contains(name), !needs_all_rows);
       if (!needs_all_rows) expect_same_rows(part.at(name), stated, 3, 8);
     }

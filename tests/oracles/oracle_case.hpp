@@ -45,6 +45,8 @@ class OracleCase {
     throw std::invalid_argument("no tensor " + std::string(name));
   }
 
+  void copy_outputs_from(const OracleCase& other) { staged_.copy_outputs_from(other.staged_); }
+
   NameMap<Stated> run(const Contract& contract = {}, std::int64_t row_begin = 0,
                       std::int64_t row_end = most_elements) {
     NameMap<Stated> outputs;

@@ -20,6 +20,17 @@ struct Setting {
   Dtype storage = Dtype::f32;
 };
 
+inline const std::vector<Setting> step_settings = {
+    {},
+    {{}, Dtype::bf16},
+    {{.flush_subnormals = true}},
+    {{.fast_math = true}},
+    {{.rounded_intermediates = true}, Dtype::f16},
+    {{.rounded_intermediates = true}, Dtype::bf16},
+    {{.compute = WARPCHECK_F16}, Dtype::f16},
+    {{.compute = WARPCHECK_BF16}, Dtype::bf16},
+};
+
 // One run of a property.
 class Trial : public Machine {
  public:
@@ -55,6 +66,14 @@ class Trial : public Machine {
  private:
   std::vector<float> inputs_;
 };
+
+// Now and then zero, infinite or NaN.
+inline float draw_input(Trial& trial, int exponent) {
+  constexpr float specials[] = {0, 0, 0, INFINITY, -INFINITY, NAN};
+  return trial.noted(trial.below(200) == 0 ? specials[trial.below(6)] : trial.draw(exponent));
+}
+
+inline float draw_input(Trial& trial) { return draw_input(trial, trial.draw_exponent()); }
 
 // Under each setting, with its arithmetic in force. An unbounded result holds anything, so at
 // least half of them must be bounded.

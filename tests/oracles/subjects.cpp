@@ -11,7 +11,16 @@ const WarpcheckPlugin* warpcheck_plugin() {
                                        "gemm",
                                        "cast",
                                        "difference_of_squares",
-                                       "batchnorm_clamp"};
+                                       "batchnorm_clamp",
+                                       "layernorm_forward",
+                                       "layernorm_backward",
+                                       "softmax_forward",
+                                       "softmax_backward",
+                                       "activation_forward",
+                                       "activation_backward",
+                                       "gated_forward",
+                                       "gated_backward",
+                                       "quantize"};
   static std::array<WarpcheckSubject, names.size()> subjects;
   static std::array<const WarpcheckSubject*, names.size()> pointers;
   for (std::size_t i = 0; i < names.size(); ++i) {

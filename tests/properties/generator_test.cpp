@@ -1,9 +1,12 @@
 #include "properties/generator.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <set>
 
 #include "core/case_json.hpp"
+#include "core/text.hpp"
 #include "properties/draw.hpp"
 #include "properties/shrink.hpp"
 #include "tests/properties/support.hpp"
@@ -97,6 +100,88 @@ TEST(Generation, CoversWhatIsSetAndNothingElse) {
   }
   EXPECT_EQ(rows, (std::set<std::int64_t>{3, 4, 5, 6}));
   EXPECT_EQ(widths, (std::set<std::int64_t>{4096, 8192}));
+}
+
+TEST(Generation, MasksLogitsOftenAndNothingElse) {
+  const Catalog catalog(host, {plugin("controls")});
+  int masked = 0;
+  for (const Case& c : generate(catalog.subject("control_softmax_backward_skeleton"), 500)) {
+    masked += c.tensors.at("x").values.recipe == Recipe::masked ? 1 : 0;
+    EXPECT_NE(c.tensors.at("dy").values.recipe, Recipe::masked);
+  }
+  EXPECT_GT(masked, 150);
+  EXPECT_LT(masked, 250);
+}
+
+TEST(Variations, AreDrawnOnlyForASubjectThatAllowsThem) {
+  const Catalog catalog(host, {plugin("controls")});
+  const auto draws = [&](const std::string& subject, const auto& holds) {
+    return any(generate(catalog.subject("control_" + subject), 400), holds);
+  };
+  const auto has_residual = [](const Case& c) { return c.tensors.contains("residual"); };
+  const auto has_alpha = [](const Case& c) { return c.choices.contains("alpha"); };
+  const auto widens = [](const Case& c) {
+    return to_text(c.choices.at("a")) == "bf16" && to_text(c.choices.at("d")) == "f32";
+  };
+  for (const std::string kind : {"variations", "skeleton"}) {
+    EXPECT_EQ(draws("rmsnorm_forward_" + kind, has_residual), kind == "variations");
+    EXPECT_EQ(draws("gemm_" + kind, has_alpha), kind == "variations");
+    EXPECT_EQ(draws("gemm_" + kind, widens), kind == "variations");
+  }
+}
+
+TEST(Variations, InACaseFileAreUnsupportedUnlessAllowedOrAtTheirDefaults) {
+  const Catalog catalog(host, {plugin("controls")});
+  const LoadedSubject& plain = catalog.subject("control_rmsnorm_forward_skeleton");
+  const LoadedSubject& varied = catalog.subject("control_rmsnorm_forward_variations");
+  const auto read = [](const char* fields, const LoadedSubject& subject) {
+    return case_from_text(
+        text(R"({{"op": "rmsnorm_forward", "dims": {{"N": 2, "H": 8}}, {}}})", fields), subject);
+  };
+  const char* bare = R"("dtypes": {"x": "bf16"})";
+  EXPECT_EQ(
+      read(R"("dtypes": {"x": "bf16", "gamma": "bf16"}, "attrs": {"residual": false})", plain),
+      read(bare, plain));
+  EXPECT_EQ(to_text(read(bare, varied).choices.at("gamma")), "bf16");
+  EXPECT_EQ(to_text(read(bare, varied).choices.at("rsigma")), "f32");
+  for (const char* fields : {R"("attrs": {"residual": true})", R"("dtypes": {"gamma": "f16"})"}) {
+    const Case c = read(fields, plain);
+    EXPECT_NE(plain.why_unsupported(c, a_gpu).value_or("").find("a variation"), std::string::npos);
+    EXPECT_EQ(case_from_text(case_to_text(c, plain.domain), plain), c);
+    EXPECT_EQ(varied.why_unsupported(read(fields, varied), a_gpu), std::nullopt);
+  }
+}
+
+template <typename Body>
+std::string error_of(const Body& body) {
+  try {
+    body();
+  } catch (const UsageError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+TEST(Variations, AreAllowedByARuleOnThemAndNamedWhenMisspelt) {
+  const Catalog catalog(host, {});
+  const Signature& signature = catalog.operation("layernorm_forward").signature;
+  const WarpcheckRule fixed[] = {{"only", "gamma_offset", "1"}};
+  EXPECT_EQ(Domain(signature, fixed).choices.back().values, std::vector<Value>{1.0});
+  const WarpcheckRule misspelt[] = {{"allow", "residue", ""}};
+  EXPECT_NE(error_of([&] { return Domain(signature, misspelt); }).find("'residual'"),
+            std::string::npos);
+}
+
+TEST(Signatures, RefuseABlockThatIsNoSize) {
+  const char* source = R"({"dims": {"N": 0}, "attrs": {"block": [0, 8]},
+                           "tensors": [{"out": "y", "shape": ["N/block"], "dtype": "f32"}]})";
+  EXPECT_NE(error_of([&] { parse_signature(source); }).find("positive whole"), std::string::npos);
+}
+
+TEST(CaseFiles, ThatNameNoSubjectGetTheOnlyOneOfTheirOperation) {
+  const Catalog catalog(host, {plugin("controls")});
+  EXPECT_EQ(subject_named_by({{"op", "gated_forward"}}, catalog), "control_gated_forward_skeleton");
+  EXPECT_EQ(subject_named_by({{"op", "quantize"}}, catalog), "quantize");
 }
 
 TEST(Shrinker, FindsTheLeastCaseOfAPlantedCondition) {

@@ -27,7 +27,7 @@ const NameMap<std::string> pinned_checksums = {
     {"constant", "56da2dd6364ed225"}, {"offset", "c2c0b0bddc16923c"},
     {"wide", "f3227c9655fe3f9d"},     {"outlier", "718256d9dc178d87"},
     {"edges", "d72e8b91ec2908fa"},    {"special", "16be8ff3a92dffed"},
-    {"patterns", "f2292d0b5f704635"},
+    {"patterns", "f2292d0b5f704635"}, {"masked", "031f0d619ee3dec9"},
 };
 
 void has_pinned_checksum(const std::string& recipe, WarpcheckTarget target) {
@@ -44,7 +44,23 @@ void has_pinned_checksum(const std::string& recipe, WarpcheckTarget target) {
   EXPECT_EQ(text("{:016x}", sum), pinned_checksums.at(recipe));
 }
 
+// Their derived inputs take a mean and an exponential, and must have the same bits everywhere.
+void derives_pinned_inputs(const std::string& operation, const std::string& checksum,
+                           WarpcheckTarget target) {
+  Supervisor supervisor({.target = target, .plugins = {plugin("controls")}}, 0);
+  const LoadedSubject& subject = supervisor.catalog.subject("control_" + operation + "_skeleton");
+  const std::string line =
+      text(R"({{"op": "{}", "dims": {{"N": 37, "H": 1031}}, "recipe": "wide"}})", operation);
+  EXPECT_EQ(supervisor.run(subject, {.c = case_from_text(line, subject)}).last.checksum, checksum);
+}
+
 const bool inputs_added = before_listing([] {
+  for (const auto& pinned : NameMap<std::string>{{"layernorm_backward", "cba7787eaea1fa54"},
+                                                 {"softmax_backward", "31d5bcf0ed1fda99"}}) {
+    add_on_both_targets("Checksum", pinned.first, [=](WarpcheckTarget target) {
+      derives_pinned_inputs(pinned.first, pinned.second, target);
+    });
+  }
   for (const std::string& recipe : recipe_names()) {
     add_on_both_targets("Checksum", recipe,
                         [=](WarpcheckTarget target) { has_pinned_checksum(recipe, target); });
@@ -94,6 +110,10 @@ TEST(Inputs, LieInTheirRecipesRange) {
   EXPECT_NEAR(share(R"("recipe": "normal")", [](float x) { return std::abs(x) < 1; }), 0.68, 0.02);
   EXPECT_NEAR(share(R"("recipe": "special")", [](float x) { return std::isnan(x); }), 0.125 / 3,
               0.01);
+  EXPECT_EQ(
+      share(R"("recipe": "masked")", [](float x) { return x == -INFINITY || std::abs(x) <= 4; }),
+      1);
+  EXPECT_NEAR(share(R"("recipe": "masked")", [](float x) { return x == -INFINITY; }), 0.55, 0.15);
   EXPECT_EQ(
       share(R"("recipe": "offset", "scale": 2)", [](float x) { return x >= 126 && x <= 130; }), 1);
 }

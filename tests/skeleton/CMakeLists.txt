@@ -11,14 +11,18 @@ function(warpcheck_join_cuda_sources result)
 endfunction()
 
 warpcheck_join_cuda_sources(skeletons
+  activation.cu
   batchnorm.cu
   cast.cu
   difference_of_squares.cu
   geglu.cu
   gemm.cu
+  layernorm.cu
+  quantize.cu
   rmsnorm_backward.cu
   rmsnorm_forward.cu
-  scaling.cu)
+  scaling.cu
+  softmax.cu)
 
 add_library(warpcheck_skeletons STATIC ${skeletons})
 target_link_libraries(warpcheck_skeletons PUBLIC warpcheck_headers CUDA::cudart_static)

@@ -14,9 +14,10 @@ struct Gemm {
   const float* b_scale_inv;
   Scaling scaling;
   bool bias_by_row, applies_gelu, accumulates;
+  float alpha, beta;
 
   __device__ float input_scale() const {
-    return a_scale_inv == nullptr ? 1 : *a_scale_inv * *b_scale_inv;
+    return a_scale_inv == nullptr ? alpha : *a_scale_inv * *b_scale_inv * alpha;
   }
 
   // Takes a scaled sum through bias, accumulation and GELU to the outputs.
@@ -24,9 +25,9 @@ struct Gemm {
                          Slip slip = Slip::none) const {
     float value = product;
     if (bias.data != nullptr) value += bias.load(bias_by_row ? row : column);
-    if (accumulates) {
-      value += slip == Slip::old_d_row_major ? d.first_row.moved(row * n + column).load(0)
-                                             : d.row(row).load(column);
+    if (accumulates && beta != 0) {
+      value += beta * (slip == Slip::old_d_row_major ? d.first_row.moved(row * n + column).load(0)
+                                                     : d.row(row).load(column));
     } else if (slip == Slip::old_d_times_zero) {
       value += 0 * d.row(row).load(column);
     }
@@ -51,7 +52,9 @@ inline Gemm gemm_of(const Call& call) {
           scaling_of(call),
           call.word("bias") == "m",
           call.flag("gelu"),
-          call.flag("accumulate")};
+          call.flag("accumulate"),
+          variation_of(call, "alpha", 1),
+          variation_of(call, "beta", 1)};
 }
 
 }  // namespace warpcheck::skeleton

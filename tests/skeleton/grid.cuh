@@ -11,6 +11,8 @@ inline constexpr int most_threads = 256;
 
 // One block adds this many terms in well under a second.
 inline constexpr Index longest_sum = Index{1} << 22;
+// The same for one thread.
+inline constexpr Index longest_serial_sum = Index{1} << 18;
 
 __host__ __device__ inline Index divide_up(Index count, Index step) {
   return (count + step - 1) / step;

@@ -1,4 +1,4 @@
-// Sums over a warp and over a block of whole warps. Every thread gets the result.
+// Sums and maxima over a warp and over a block of whole warps. Every thread gets the result.
 #pragma once
 
 #include "tests/skeleton/slip.hpp"
@@ -25,6 +25,21 @@ __device__ inline float block_sum(float value, unsigned warps, Slip slip = Slip:
 
   for (unsigned step = warps / 2; step > 0; step /= 2) value += __shfl_down_sync(~0U, value, step);
   return __shfl_sync(~0U, value, 0);
+}
+
+__device__ inline float warp_max(float value) {
+  for (int step = 16; step > 0; step /= 2) value = fmaxf(value, __shfl_xor_sync(~0U, value, step));
+  return value;
+}
+
+__device__ inline float block_max(float value) {
+  __shared__ float warp_maxima[32];
+  value = warp_max(value);
+  if (threadIdx.x % 32 == 0) warp_maxima[threadIdx.x / 32] = value;
+  __syncthreads();
+  for (unsigned warp = 0; warp < blockDim.x / 32; ++warp) value = fmaxf(value, warp_maxima[warp]);
+  __syncthreads();
+  return value;
 }
 
 }  // namespace warpcheck::skeleton

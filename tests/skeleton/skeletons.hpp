@@ -18,5 +18,14 @@ void cast(Subject& subject, Slip slip);
 void difference_of_squares(Subject& subject, Slip slip);
 void batchnorm_clamp(Subject& subject, Slip slip);
 void gemm(Subject& subject, Slip slip);
+void layernorm_forward(Subject& subject, Slip slip);
+void layernorm_backward(Subject& subject, Slip slip);
+void softmax_forward(Subject& subject, Slip slip);
+void softmax_backward(Subject& subject, Slip slip);
+void activation_forward(Subject& subject, Slip slip);
+void activation_backward(Subject& subject, Slip slip);
+void gated_forward(Subject& subject, Slip slip);
+void gated_backward(Subject& subject, Slip slip);
+void quantize(Subject& subject, Slip slip);
 
 }  // namespace warpcheck::skeleton

@@ -108,6 +108,25 @@ enum class Slip {
   b_decoded_as_a,
   bias_axis_from_length,
   pre_before_bias,
+
+  // layernorm_forward and layernorm_backward
+  variance_from_squares,
+  idle_lanes_in_variance,
+  mean_taken_as_constant,
+
+  // softmax_forward and softmax_backward
+  mask_subtracted,
+  maximum_starts_at_zero,
+  narrow_row_sum,
+
+  // The activations and gates
+  sigmoid_from_rising_exp,
+  slope_of_other_gelu,
+  sigmoid_taken_as_constant,
+  halves_swapped,
+
+  // quantize
+  zero_over_zero,
 };
 
 }  // namespace warpcheck::skeleton

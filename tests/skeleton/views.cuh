@@ -67,6 +67,7 @@ struct Vector {
   Dtype dtype = Dtype::f32;
   Index stride = 0;
 
+  __host__ __device__ bool is_present() const { return data != nullptr; }
   __host__ __device__ char* address(Index i) const { return data + i * stride * size_of(dtype); }
   // The elements from i on.
   __host__ __device__ Vector from(Index i) const { return {address(i), dtype, stride}; }
@@ -124,6 +125,7 @@ struct Matrix {
   Vector first_row;
   Index pitch = 0;
 
+  __host__ __device__ bool is_present() const { return first_row.is_present(); }
   __host__ __device__ Dtype dtype() const { return first_row.dtype; }
   __device__ Vector row(Index i) const { return first_row.moved(i * pitch); }
   bool packable() const { return first_row.packable() && pitch % pack_size == 0; }
@@ -137,6 +139,14 @@ inline Vector vector_of(const Call& call, std::string_view name, int axis = 0) {
 inline Matrix matrix_of(const Call& call, std::string_view name) {
   if (!call.has(name)) return {};
   return {vector_of(call, name, 1), call.stride(name, 0)};
+}
+
+// A case has a variation's attribute only if the subject's domain allows it.
+inline float variation_of(const Call& call, std::string_view name, float absent) {
+  for (int i = 0; i < call.raw().attribute_count; ++i) {
+    if (name == call.raw().attributes[i].name) return static_cast<float>(call.number(name));
+  }
+  return absent;
 }
 
 }  // namespace warpcheck::skeleton
