@@ -42,7 +42,9 @@ jobs:
 
       # With exec, a cancelled run's signal reaches the campaign, which then finishes cleanly.
       - name: Fuzz
-        run: exec warpcheck/run fuzz --target cuda --load "$SUBJECTS" --time "$DURATION" --out campaign
+        run: >
+          exec warpcheck/run fuzz --target cuda --load "$SUBJECTS" --time "$DURATION"
+          --out campaign
 
       - name: Save the corpus
         if: always() && hashFiles('campaign/shards/*.json') != ''

@@ -13,6 +13,7 @@ set(deploy ${PROJECT_SOURCE_DIR}/deploy)
 warpcheck_add_tool_test(deploy.Workflows cpu actionlint,shellcheck
   actionlint -config-file ${CMAKE_CURRENT_SOURCE_DIR}/actionlint.yaml
   ${deploy}/github/check.yml ${deploy}/github/nightly.yml)
-warpcheck_add_tool_test(deploy.BatchScript cpu shellcheck shellcheck ${deploy}/slurm/campaign.sbatch)
+warpcheck_add_tool_test(deploy.BatchScript cpu shellcheck
+  shellcheck ${deploy}/slurm/campaign.sbatch)
 warpcheck_add_tool_test(deploy.Slurm slow python3,ip,munged,sbatch,slurmctld,slurmd
   python3 ${CMAKE_CURRENT_SOURCE_DIR}/slurm_test.py)

@@ -121,7 +121,8 @@ class OnSlurm(unittest.TestCase):
             self.assertEqual(shard["shard"], f"{task}/2")
             self.assertGreater(shard["subjects"][0]["failed"], 0)
         output_of(os.environ["WARPCHECK"], "report", "two shards")
-        self.assertIn("two shards/findings/faulty_truncating_store", Path("report.html").read_text())
+        page = Path("report.html").read_text(encoding="utf-8")
+        self.assertIn("two shards/findings/faulty_truncating_store", page)
 
     def test_a_task_near_its_limit_requeues_and_runs_what_is_left(self):
         job = self.submit("0", "sound_rmsnorm", "--time", "6s", "--out", "requeued")

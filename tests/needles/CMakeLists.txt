@@ -1,4 +1,4 @@
-# The part of the zoo that `check` is expected to miss. Each needle has a witness: a case that fails.
+# The part of the zoo that `check` is expected to miss. Each needle has a witness, a failing case.
 warpcheck_add_plugin(warpcheck_needles SOURCES cast.cu geglu.cu gemm.cu rmsnorm.cu)
 
 set(options --target host --load $<TARGET_FILE:warpcheck_needles_host> --strict)

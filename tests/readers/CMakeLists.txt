@@ -38,4 +38,5 @@ endforeach()
 add_executable(reader_tests limits_test.cpp)
 target_link_libraries(reader_tests PRIVATE warpcheck_core GTest::gmock GTest::gtest_main)
 target_compile_options(reader_tests PRIVATE -O0)
-gtest_discover_tests(reader_tests TEST_PREFIX readers. PROPERTIES LABELS cpu DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(reader_tests
+  TEST_PREFIX readers. PROPERTIES LABELS cpu DISCOVERY_MODE PRE_TEST)

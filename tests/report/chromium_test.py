@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from campaign import ReportTest, finding, shard, subject, wrong_map
 
-MARKUP = """</svg></pre><script>document.body.remove()</script><img src=x onerror="a('&lt;')"><!--"""
+MARKUP = """</svg></pre><script>document.write(1)</script><img src=x onerror="a('&lt;')"><!--"""
 CELLS = ["#..##", ".....", ".###."]
 
 

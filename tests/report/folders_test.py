@@ -13,7 +13,8 @@ def texts(element, path):
 
 
 def rows(body):
-    return [texts(row, "span") for row in body.findall("section[@id='subjects']/div/details/summary")]
+    found = body.findall("section[@id='subjects']/div/details/summary")
+    return [texts(row, "span") for row in found]
 
 
 def hits(body):
