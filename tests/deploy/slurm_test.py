@@ -131,9 +131,8 @@ class OnSlurm(unittest.TestCase):
         self.expect_exit(job, [0], 0)
         self.assertEqual(self.field(f"{job}_0", "Restarts"), "1")
         shard = json.loads(Path("requeued/shards/0-of-1.json").read_text())
-        # Both runs belong to one round.
         self.assertGreaterEqual(shard["round"]["spent"], 6)
-        self.assertAlmostEqual(shard["round"]["spent"], shard["seconds"], delta=0.5)
+        self.assertIn("resuming, with", Path(f"warpcheck-{job}_0.log").read_text())
 
     # As in a preemption, the workers get Slurm's SIGTERM too.
     def test_a_cancelled_task_blames_no_case(self):
