@@ -70,6 +70,9 @@ class Parser {
     add_check(add_run_command("check", "Test subjects on generated cases"));
     add_replay(add_run_command("replay", "Run case files, or folders of them"));
     add_fuzz(add_run_command("fuzz", "Run a guided campaign, or resume the one in --out"));
+    CLI::App& profile = add_run_command("profile", "Find the tightest contract that subjects meet");
+    add_cases(profile);
+    add_search(profile);
     add_run_command("sweep", "Put every bit pattern through subjects of one input")
         .add_option("SUBJECT", result_.check.subjects, "Default: all that can be swept");
     CLI::App& report = *app_.add_subcommand("report", "Merge campaigns into one HTML page");
@@ -156,12 +159,17 @@ class Parser {
     return command;
   }
 
-  void add_check(CLI::App& command) {
+  void add_cases(CLI::App& command) {
     CheckOptions& check = result_.check;
     add_value(command, "--cases", "N", "For each subject; default 4000 on cuda and 1000 on host",
               [&](const std::string& word) {
                 check.cases = parse_count<std::int64_t>("--cases", word, 1);
               });
+  }
+
+  void add_check(CLI::App& command) {
+    CheckOptions& check = result_.check;
+    add_cases(command);
     add_value(command, "--time", "TIME", "For each subject, such as 30s",
               [&](const std::string& word) { check.seconds = parse_seconds("--time", word); });
     add_search(command);

@@ -57,6 +57,7 @@ RunResult run_driver(Supervisor& supervisor, const Arguments& arguments, const O
   const std::string& command = arguments.command;
   if (command == "check") return check(supervisor, arguments.common, arguments.check, observer);
   if (command == "replay") return replay(supervisor, arguments.common, arguments.replay, observer);
+  if (command == "profile") return profile(supervisor, arguments.common, arguments.check, observer);
   if (command == "fuzz") return run_campaign(supervisor, arguments, observer);
   return sweep(supervisor, arguments.common, arguments.check.subjects, observer);
 }
@@ -76,10 +77,11 @@ int run(const Arguments& arguments) {
   const Observer observer{
       .on_start =
           [&] {
-            if (arguments.command != "check" && arguments.command != "fuzz") return;
-            print(for_people,
-                  text("{} with --seed {}\n", arguments.command == "check" ? "Checking" : "Fuzzing",
-                       arguments.check.seed));
+            print(for_people, text("{} with --seed {}\n",
+                                   arguments.command == "check"  ? "Checking"
+                                   : arguments.command == "fuzz" ? "Fuzzing"
+                                                                 : "Profiling",
+                                   arguments.check.seed));
           },
       .on_progress = [&](const std::string& subject, const Counts& counts,
                          std::int64_t goal) { line.show_counts(subject, counts, goal); },

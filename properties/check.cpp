@@ -11,11 +11,6 @@
 namespace warpcheck {
 namespace {
 
-// A few seconds' worth on either target.
-std::int64_t default_cases(WarpcheckTarget target) {
-  return target == WARPCHECK_TARGET_CUDA ? 4000 : 1000;
-}
-
 struct Plan {
   const LoadedSubject* subject;
   Domain domain;

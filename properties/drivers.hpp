@@ -1,4 +1,4 @@
-// check, replay and sweep, which differ only in where their cases come from.
+// check, replay, profile and sweep, which differ only in where their cases come from.
 #pragma once
 
 #include <cstdlib>
@@ -49,6 +49,8 @@ RunResult check(Supervisor& supervisor, const CommonOptions& common, const Check
                 const Observer& observer = {});
 RunResult replay(Supervisor& supervisor, const CommonOptions& common, const ReplayOptions& options,
                  const Observer& observer = {});
+RunResult profile(Supervisor& supervisor, const CommonOptions& common, const CheckOptions& options,
+                  const Observer& observer = {});
 RunResult sweep(Supervisor& supervisor, const CommonOptions& common,
                 const std::vector<std::string>& subjects, const Observer& observer = {});
 

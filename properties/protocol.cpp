@@ -4,7 +4,24 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cstring>
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WarpcheckDevice, target, capability, multiprocessors, ordinal)
+
+// Both ends are one build, so its bytes will do.
+template <>
+struct nlohmann::adl_serializer<std::optional<WarpcheckContract>> {
+  using Bytes = std::array<unsigned char, sizeof(WarpcheckContract)>;
+  static void to_json(json& out, const std::optional<WarpcheckContract>& contract) {
+    if (!contract) return;
+    Bytes bytes;
+    std::memcpy(bytes.data(), &*contract, sizeof bytes);
+    out = bytes;
+  }
+  static void from_json(const json& in, std::optional<WarpcheckContract>& contract) {
+    if (!in.is_null()) std::memcpy(&contract.emplace(), in.get<Bytes>().data(), sizeof(Bytes));
+  }
+};
 
 namespace warpcheck {
 
@@ -12,7 +29,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WrongMap, rows, columns, cells)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expected, property, when, reason, tensor, met, failed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, name, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOptions, properties, always_stream, details, launch_only,
-                                   dump, loosening)
+                                   dump, loosening, contract)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, verdict, property, message, is_empty, ends_worker,
                                    ran_out_of_memory, error_over_bound, ulps, map, checksum, tensor,
                                    pattern, wrong, worst_position, recorded, worst, confirmation)

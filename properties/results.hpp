@@ -42,6 +42,12 @@ struct Finding {
   bool is_intermittent() const { return failures < runs; }
 };
 
+// The tightest contract that a subject has met.
+struct Profile {
+  std::vector<std::string> contract;          // How it differs from the default.
+  NameMap<NameMap<std::int64_t>> worst_ulps;  // By dtype, and then by output.
+};
+
 struct SubjectResult {
   const LoadedSubject* subject = nullptr;
   std::string skipped;  // The reason.
@@ -50,6 +56,7 @@ struct SubjectResult {
   std::int64_t regressions = 0;  // Replayed first, and not in the counts unless one failed.
   std::vector<Finding> findings;
   std::vector<Expected> accepted;
+  std::optional<Profile> profile;
   std::vector<std::string> left_out;     // By the domain.
   std::vector<std::string> not_checked;  // Properties.
   std::vector<std::string> notes;

@@ -16,9 +16,10 @@ Outcome without_result(Verdict verdict, std::string reason) {
   return {.verdict = verdict, .message = std::move(reason)};
 }
 
-Contract contract_for(const StagedCase& staged, int loosening) {
+Contract contract_for(const StagedCase& staged, const RunOptions& options) {
+  if (options.contract) return *options.contract;
   const Contract own = staged.subject.contract(staged.binding.call);
-  return loosened(own, loosening).value_or(own);
+  return loosened(own, options.loosening).value_or(own);
 }
 
 std::string describe_damage(const Layout& layout, const Inspection& inspection) {
@@ -43,7 +44,7 @@ class Runner::Trial {
         abi_(*subject.abi),
         options_(options),
         staged_(runner.stage_, subject, c),
-        contract_(contract_for(staged_, options.loosening)),
+        contract_(contract_for(staged_, options)),
         poison_(poisons[scramble(c.seed) >> 4 & 1]),
         other_poison_(poisons[~scramble(c.seed) >> 4 & 1]) {}
 

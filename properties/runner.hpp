@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -16,8 +17,9 @@ struct RunOptions {
   bool details = false;
   // Launches once on unwritten outputs and judges nothing, for a sanitizer to watch.
   bool launch_only = false;
-  std::string dump;    // A safetensors file to write.
-  int loosening = -1;  // Judges by the contract loosened in this way.
+  std::string dump;                  // A safetensors file to write.
+  int loosening = -1;                // Judges by the contract loosened in this way.
+  std::optional<Contract> contract;  // Judges by this, and not by the subject's own.
 };
 
 class Runner {

@@ -7,6 +7,11 @@
 
 namespace warpcheck {
 
+// A few seconds' worth on either target.
+inline std::int64_t default_cases(WarpcheckTarget target) {
+  return target == WARPCHECK_TARGET_CUDA ? 4000 : 1000;
+}
+
 // The named subjects, or all. Throws for an unknown name, and for a named one that cannot run.
 std::vector<const LoadedSubject*> select_subjects(const Supervisor& supervisor,
                                                   const std::vector<std::string>& names);

@@ -34,6 +34,10 @@ Json result_to_json(const SubjectResult& result) {
                {"not_checked", result.not_checked},
                {"notes", result.notes},
                {"findings", findings}};
+  if (result.profile) {
+    json["profile"] = {{"contract", result.profile->contract},
+                       {"worst_ulps", result.profile->worst_ulps}};
+  }
   for (const Expected& entry : result.accepted) {
     json["accepted_findings"].push_back({{"property", name_of(entry.property)},
                                          {"when", entry.when},

@@ -40,6 +40,21 @@ std::string accepted_to_text(const Expected& entry) {
                                : "no case met its condition");
 }
 
+// It is C++, for the glue.
+std::string profile_to_text(const Profile& profile, const std::string& where) {
+  std::string lines = text("  // Worst error on {}, in ULPs:\n", where);
+  for (const auto& [dtype, outputs] : profile.worst_ulps) {
+    std::vector<std::string> parts;
+    for (const auto& [output, ulps] : outputs)
+      parts.push_back(text("{} in {}", ulps, printable(output)));
+    lines += text("  //   {:<4} {}\n", dtype, join(parts));
+  }
+  if (profile.contract.empty()) return lines + "  // It meets the default contract.\n";
+  for (const std::string& setting : profile.contract)
+    lines += text("  subject.contract.{};\n", setting);
+  return lines;
+}
+
 std::string printed_to_text(const std::string& printed) {
   std::vector<std::string> lines;
   std::istringstream stream(printed);
@@ -121,6 +136,7 @@ std::string result_to_text(const SubjectResult& result, const std::string& where
     if (!result.not_checked.empty())
       report += field("note", "not checked: " + join(result.not_checked));
   }
+  if (result.profile) report += profile_to_text(*result.profile, where);
   for (const Expected& entry : result.accepted)
     report += field("accepted", accepted_to_text(entry));
   for (std::size_t i = 0; i < std::min(result.notes.size(), most_notes); ++i)
