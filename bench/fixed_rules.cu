@@ -55,6 +55,8 @@ struct Lane {
     FixedTally sums{};
     for (std::int64_t i = lane; i < window.rows * window.columns; i += lanes) {
       if (!is_finite(bounds[i].error)) continue;
+      // The operation leaves this element free, as it does the scale of a group of zeros.
+      if (fabs(bounds[i].error) == format_of(output.dtype).largest) continue;
       const Division at = divide(i, window.columns);
       const double got = output.load(window.row + at.quotient, window.column + at.remainder);
       if (is_nan(got) && reinterpret_bits<std::int64_t>(bounds[i].error) < 0) continue;
