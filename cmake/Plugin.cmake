@@ -18,6 +18,8 @@ function(_warpcheck_flags result kind)
   set(host -fsanitize=alignment -fno-math-errno -Wno-sign-compare -Wno-implicit-fallthrough)
   set(host_GNU -Wno-maybe-uninitialized -Wno-class-memaccess -Wno-array-bounds)
   set(host_Clang -Qunused-arguments -Wno-pass-failed)
+  # For nvcc and an oracle, after whatever the kernels are built with.
+  set(oracle --fmad=false --ftz=false --prec-div=true --prec-sqrt=true -Xcompiler=-ffp-contract=off)
   set(${result} ${${kind}} PARENT_SCOPE)
 endfunction()
 
@@ -104,6 +106,20 @@ function(_warpcheck_plugin_module target file language)
   target_compile_definitions(${target} PRIVATE "WARPCHECK_BUILD=\"${build}\"")
 endfunction()
 
+# A .cu file that has an operation and no subject gets exact arithmetic.
+function(_warpcheck_protect_oracles)
+  _warpcheck_flags(exact oracle)
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source)
+    if(source MATCHES "\\.cu$" AND EXISTS "${source}")
+      file(STRINGS "${source}" lines REGEX "warpcheck/(operation|subject)\\.hpp[\">]")
+      if(lines MATCHES "warpcheck/operation" AND NOT lines MATCHES "warpcheck/subject")
+        set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS ${exact})
+      endif()
+    endif()
+  endforeach()
+endfunction()
+
 # warpcheck_add_plugin(<name> SOURCES <file>... [CUDA_SOURCES <file>...]
 #                      [CUDA_LIBRARIES <item>...] [HOST_LIBRARIES <item>...]
 #                      [CUDA_OPTIONS <flag>...] [HOST_OPTIONS <flag>...])
@@ -121,6 +137,7 @@ function(warpcheck_add_plugin name)
 
   _warpcheck_plugin_module(${name} ${name} CUDA ${arg_CUDA_OPTIONS})
   target_sources(${name} PRIVATE ${arg_SOURCES} ${arg_CUDA_SOURCES})
+  _warpcheck_protect_oracles(${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_CUDA_LIBRARIES} warpcheck::trace CUDA::cudart_static)
   _warpcheck_flags(coverage coverage)
   string(JOIN "," for_nvcc ${coverage})

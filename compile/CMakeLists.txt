@@ -1,5 +1,5 @@
 # The compiler driver behind `warpcheck check kernel.cu`.
-foreach(kind coverage host host_users host_GNU host_Clang)
+foreach(kind coverage host host_users host_GNU host_Clang oracle)
   _warpcheck_flags(flags ${kind})
   list(TRANSFORM flags REPLACE ".+" "\"\\0\"")
   list(JOIN flags ", " ${kind})

@@ -31,9 +31,9 @@ struct Plan {
   std::vector<std::string> library_folders;
 };
 
-// The public headers and what they include. They are system headers, so the user's folders come
-// first and the user's warnings leave them alone.
-Command header_folders(const fs::path& prefix) {
+// Ours, Eigen's and the toolkit's. They are system headers, so the user's folders come first and
+// the user's warnings leave them alone.
+Command header_folders(const fs::path& prefix, const Toolkit& toolkit) {
   Command words = {"-isystem", prefix / "include", "-isystem",
                    prefix / "include/warpcheck/support"};
   for (const fs::path eigen : {recipe::eigen, "/usr/local/include/eigen3", "/usr/include/eigen3"}) {
@@ -41,6 +41,8 @@ Command header_folders(const fs::path& prefix) {
     append(words, Command{"-isystem", eigen});
     break;
   }
+  for (const std::string& folder : toolkit.include_folders)
+    append(words, Command{"-isystem", folder});
   return words;
 }
 
@@ -84,10 +86,7 @@ Plan plan_for_host(const Flags& flags, const std::string& nvcc, const fs::path& 
   const bool is_clang = plan.description.find("clang") != std::string::npos;
   append(plan.compile, is_clang ? recipe::host_Clang : recipe::host_GNU);
   append(plan.compile, flags.for_host(false));
-  append(plan.compile, header_folders(prefix));
-  for (const std::string& folder : toolkit.include_folders) {
-    append(plan.compile, Command{"-isystem", folder});
-  }
+  append(plan.compile, header_folders(prefix, toolkit));
   for (const char* library : {"host_runtime", "context", "trace"}) {
     plan.libraries.push_back(prefix / text("lib/libwarpcheck_{}.a", library));
   }
@@ -119,7 +118,7 @@ Plan plan_for_cuda(const Flags& flags, const std::string& nvcc, const fs::path& 
             .library_folders = toolkit.library_folders};
   append(plan.compile, Command{"-std=c++20", "--expt-relaxed-constexpr"});
   append(plan.compile, flags.for_nvcc(false));
-  append(plan.compile, header_folders(prefix));
+  append(plan.compile, header_folders(prefix, toolkit));
   append(plan.link, Command{"-shared", text("-Xlinker={}", linker_options)});
   plan.libraries.push_back(prefix / "lib/libwarpcheck_trace.a");
   return plan;
@@ -133,6 +132,15 @@ fs::path checked_source(const std::string& name) {
     throw UsageError(name + ": a source's path cannot hold a double quote or a line break");
   }
   return path;
+}
+
+// Such a file gets exact arithmetic, whatever the kernels are built with.
+bool holds_only_an_oracle(const fs::path& source) {
+  const std::string content = read_file(source, 1 << 30);
+  const auto includes = [&](const std::string& header) {
+    return content.find(header + '"') != content.npos || content.find(header + '>') != content.npos;
+  };
+  return includes("warpcheck/operation.hpp") && !includes("warpcheck/subject.hpp");
 }
 
 std::string string_literal(const std::string& content) {
@@ -214,6 +222,7 @@ class Builder {
     write_file(unit, text("#define WARPCHECK_BUILD {}\n#include \"{}\"\n",
                           string_literal(plan_.description), source.string()));
     Command command = plan_.compile;
+    if (!is_for_host() && holds_only_an_oracle(source)) append(command, recipe::oracle);
     append(command,
            Command{"-MD", "-MT", "unit", "-MF", stem + ".d", "-o", stem + ".o", "-c", unit});
     run(command, "compile", unit);

@@ -44,6 +44,10 @@ const char* missing_on_host(const std::string& error) {
       {"/cute/", "CUTLASS"},
       {"'cooperative_groups'", "this part of cooperative groups"},
       {"'cg'", "this part of cooperative groups"},
+      {"'erfinv", "this function"},
+      {"'erfcinv", "this function"},
+      {"'erfcx", "this function"},
+      {"'normcdfinv", "this function"},
       {"undeclared identifier '__", "this intrinsic"},
       {"error: '__", "this intrinsic"}};
   for (const auto& [sign, name] : signs) {

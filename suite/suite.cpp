@@ -76,7 +76,8 @@ TestResult run_test(const LinkedPlugins& linked, const std::string& subject,
   const bool strict = std::count(arguments.begin(), arguments.end(), "--strict") > 0;
   const bool skips = finished.code == 2 && !strict && is_unavailable(linked, subject, arguments);
   return {skips ? TestResult::skipped : TestResult::failed,
-          finished.err + "warpcheck exited with " + std::to_string(finished.code)};
+          finished.err + "warpcheck exited with " + std::to_string(finished.code) + " in " +
+              linked.folder};
 }
 
 }  // namespace warpcheck::detail

@@ -14,7 +14,8 @@ warpcheck_link_plugins(glue_suites glue_kernels)
 add_executable(glue_tests compile_test.cpp glue_test.cpp source_test.cpp suite_test.cpp)
 target_link_libraries(glue_tests PRIVATE warpcheck_compile GTest::gmock GTest::gtest_main)
 target_compile_definitions(glue_tests PRIVATE PROGRAM="$<TARGET_FILE:warpcheck>"
-  PLUGIN="$<TARGET_FILE:glue_kernels>" SUITES="$<TARGET_FILE:glue_suites>")
+  PLUGIN="$<TARGET_FILE:glue_kernels>" SUITES="$<TARGET_FILE:glue_suites>"
+  EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
 # They spend their time waiting for programs, so a quick build matters more than quick code.
 target_compile_options(glue_tests PRIVATE -O0)
 set_target_properties(glue_tests PROPERTIES UNITY_BUILD ON)

@@ -196,6 +196,25 @@ TEST_P(CompileForCuda, FollowsTheArchitecture) {
   setenv("CUDACXX", nvcc.c_str(), 1);
 }
 
+TEST_P(CompileForCuda, BuildsASubjectThatLoads) {
+  write(source, read_file(EXAMPLES "/single_file/rmsnorm.cu", 1 << 20));
+  const Catalog catalog(WARPCHECK_TARGET_CUDA, {compile({"-O3", "-std=c++17", "-ftz", "true"})});
+  const LoadedSubject& subject = catalog.subject("my_rmsnorm");
+  EXPECT_THAT(subject.build, testing::MatchesRegex("nvcc .* --optimize=3 --ftz=true"));
+  EXPECT_NE(subject.trace, nullptr);
+}
+
+// The plug-in holds its PTX as text.
+TEST_P(CompileForCuda, KeepsFastMathFromAnOracle) {
+  const auto flushes = [&](const std::string& mention) {
+    write_source("// " + mention + "\n__global__ void add(float* x) { x[0] += x[1]; }", "0");
+    const fs::path plugin = compile({"--use_fast_math", "-arch=compute_80", "--no-compress"});
+    return read_file(plugin, 1 << 30).find("add.ftz.f32") != std::string::npos;
+  };
+  EXPECT_FALSE(flushes("<warpcheck/operation.hpp>"));
+  EXPECT_TRUE(flushes("<warpcheck/operation.hpp> <warpcheck/subject.hpp>"));
+}
+
 class CompileForHost : public Compile {};
 
 TEST_P(CompileForHost, NamesWhatTheHostCannotRun) {

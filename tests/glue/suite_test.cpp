@@ -33,6 +33,15 @@ TEST_F(Suite, AFailurePrintsACommandThatReplaysIt) {
   EXPECT_THAT(replayed.out, HasSubstr("FAIL no_stream_but_promised: stream"));
 }
 
+TEST_F(Suite, AnAcceptedFindingFailsNoTest) {
+  write("accepted.json",
+        R"([{"subject": "no_stream_but_promised", "property": "stream", "reason": "known"}])");
+  const Finished finished = start({"env", "WARPCHECK_ACCEPT=accepted.json", SUITES,
+                                   "--gtest_filter=no_stream_but_promised.stream"});
+  EXPECT_EQ(finished.code, 0) << finished.out;
+  EXPECT_THAT(finished.out, HasSubstr("[  PASSED  ] 1 test"));
+}
+
 TEST_F(Suite, SkipsWhatCannotRunAndFailsWhatDoesNotExist) {
   const std::string output = output_of("runs_nowhere.*", 0);
   EXPECT_THAT(output, HasSubstr("[  SKIPPED ] 4 tests"));
