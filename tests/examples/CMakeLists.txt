@@ -17,6 +17,17 @@ endfunction()
 foreach(name single_file tutorial kernels)
   add_example_test(${name} cpu FIXTURES_REQUIRED tarball)
 endforeach()
-foreach(name find_package googletest)
+foreach(name find_package googletest new_operation)
   add_example_test(${name} slow FIXTURES_REQUIRED tarball)
 endforeach()
+# It builds the whole harness again, so it starts first.
+add_example_test(fetch_content slow COST 1000 TIMEOUT 3600)
+
+# Never built. It tells the linter how to read the examples.
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cu
+  ${PROJECT_SOURCE_DIR}/examples/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "(_test\\.cpp|/operation\\.cu)$")
+warpcheck_add_host_library(examples_for_lint SOURCES ${sources} LIBRARIES warpcheck::headers)
+set_target_properties(examples_for_lint PROPERTIES EXCLUDE_FROM_ALL ON)
+# This one is read with the built-in operations, whose templates it shares.
+warpcheck_portable_sources(${PROJECT_SOURCE_DIR}/examples/new_operation/operation.cu)

@@ -76,4 +76,39 @@ googletest() {
   expect_passed my_cast.{accuracy,memory,determinism,stream}
 }
 
+new_operation() {
+  from_tarball new_operation
+  expect_passed rmsnorm_silu
+  cd examples/new_operation
+  warpcheck check operation.cu kernel.cu --cases 200
+
+  # A fault is found, shrunk and replayed as in any other operation.
+  local status=0
+  sed -i 's/i < columns; i += 32) squares/i < columns - 1; i += 32) squares/' kernel.cu
+  warpcheck check operation.cu kernel.cu --seed 1 >checked || status=$?
+  cat checked
+  ((status == 1)) && grep -qE '^  case +N=1 H=1 ' checked || fail "the fault was not found and shrunk"
+  status=0
+  eval "$(sed -n 's/^  replay  *//p' checked)" || status=$?
+  ((status == 1)) || fail "the finding did not replay"
+}
+
+fetch_content() {
+  # A repository of the files as they are now, committed or not.
+  mkdir clone
+  git -C "$checkout" ls-files -z --cached --others --exclude-standard |
+    tar -C "$checkout" --null --files-from - --ignore-failed-read -c | tar -C clone -x
+  git -C clone init --quiet --initial-branch main
+  git -C clone add --all
+  git -C clone -c user.name=test -c user.email= commit --quiet --message "A copy"
+  cp -r clone/examples .
+
+  # Without machine code for a GPU, which the driver can still make from the PTX.
+  build_and_test fetch_content -G Ninja -DWARPCHECK_REPOSITORY="file://$folder/clone" \
+    -DCMAKE_CUDA_ARCHITECTURES=75-virtual
+  expect_passed my_cast.{accuracy,memory,determinism,stream} rmsnorm_silu
+  if find build -name '*warpcheck_kernels*.a' | grep .; then fail "it built what it does not use"; fi
+  build/_deps/warpcheck-build/bin/warpcheck check examples/single_file/rmsnorm.cu --cases 20
+}
+
 "$1"
