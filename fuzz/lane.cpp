@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "fuzz/campaign.hpp"
 #include "properties/finding_file.hpp"
+#include "properties/shrink.hpp"
 
 namespace warpcheck {
 namespace {
@@ -234,28 +235,35 @@ class Lane {
       return cases;
     };
     // The last finding may run a few seconds over.
-    const double limit = campaign_.options.seconds == 0 ? infinity : std::max(seconds, 4.0);
-    const Investigation investigation{supervisor_,
-                                      subject(),
-                                      front_->domain,
-                                      campaign_.common.properties,
-                                      std::min(campaign_.common.shrink_seconds, limit),
-                                      front_->triage.pending,
-                                      quiet,
-                                      front_->run.accepted,
-                                      earlier_cases};
+    const double limit =
+        std::min(campaign_.common.shrink_seconds,
+                 campaign_.options.seconds == 0 ? infinity : std::max(seconds, 4.0));
+    const auto avoiding = [&](const Expectations& avoided) {
+      return Investigation{supervisor_,    subject(),
+                           front_->domain, campaign_.common.properties,
+                           limit,          front_->triage.pending,
+                           quiet,          avoided,
+                           earlier_cases};
+    };
+    const Expectations known(locked([&] { return front_->triage.watchlist(true).expected; }),
+                             subject().domain);
     try {
-      investigation.pursue(finding);
+      avoiding(known).pursue(finding);
     } catch (const WriteError& error) {
       if (!finding.file.empty()) throw;
       throw WriteError(text("{}; the failing case is {}", error.what(),
                             case_to_text(finding.c, subject().domain)));
     }
+    const auto fails = [&](const Case& c) {
+      return avoiding(front_->run.accepted).fails_alike(finding, c);
+    };
+    const Case unhindered =
+        is_known ? shrink(front_->domain, finding.c, fails, limit / 5).c : finding.c;
     supervisor_.restart();
     const std::scoped_lock lock(campaign_.mutex);
     if (is_known) front_->reshrinking_seconds += watch.seconds();
     for (Finding& foreign : front_->triage.scan()) front_->to_replay.push_back(std::move(foreign));
-    if (!front_->triage.settle(finding, supervisor_)) return;
+    if (!front_->triage.settle(finding, unhindered, supervisor_)) return;
     front_->is_done = front_->is_done || campaign_.options.stops_at_finding;
     campaign_.observer.on_news(text("found in {}: {}, {}", subject().name,
                                     name_of(finding.outcome.property), finding.file));

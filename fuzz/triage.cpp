@@ -6,6 +6,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "properties/draw.hpp"
 #include "properties/finding_file.hpp"
 
 namespace warpcheck {
@@ -130,22 +131,28 @@ void Triage::count_loss(const Watchlist& list, std::size_t entry) {
   if (list.causes[entry] == entry) ++causes_[entry].losses;
 }
 
-Triage::Cause* Triage::cause_like(const Finding& finding) {
+Triage::Cause* Triage::cause_like(const Finding& finding, const Case& unhindered) {
   const Domain& domain = run_.subject.domain;
   const Expected own = region_of(finding);
   for (Cause& cause : causes_) {
     if (!cause.finding || cause.expected.property != own.property) continue;
     const Case& known = cause.finding->c;
-    const bool has_same_shape = known.dims == finding.c.dims && known.choices == finding.c.choices;
-    const bool overlaps = CaseFilter(cause.expected.when, domain).holds(finding.c) ||
-                          CaseFilter(own.when, domain).holds(known);
-    if (has_same_shape || (overlaps && cause.expected.tensor == own.tensor)) return &cause;
+    const CaseFilter region(cause.expected.when, domain);
+    const auto is_at = [&](const Case& c) {
+      return (known.dims == c.dims && known.choices == c.choices) ||
+             (region.holds(c) && cause.expected.tensor == own.tensor);
+    };
+    // A condition comes from a few probes, so its fault may also show just outside it. A failure
+    // that needs much more is another fault, though it could shrink into this one.
+    const bool is_near = largest_tensor(domain.signature(), finding.c) <=
+                         8 * std::max(8.0, largest_tensor(domain.signature(), known));
+    if (is_at(finding.c) || (is_near && is_at(unhindered))) return &cause;
   }
   return nullptr;
 }
 
-bool Triage::settle(Finding& finding, Supervisor& supervisor) {
-  if (const Cause* known = cause_like(finding)) {
+bool Triage::settle(Finding& finding, const Case& unhindered, Supervisor& supervisor) {
+  if (const Cause* known = cause_like(finding, unhindered)) {
     add_hits(*known, 1);
     std::filesystem::remove(finding.file);
     return false;

@@ -38,7 +38,8 @@ class Triage {
   void count_loss(const Watchlist& list, std::size_t entry);
 
   // Moves a shrunk finding among the others and returns true, or counts it towards one of them.
-  bool settle(Finding& finding, Supervisor& supervisor);
+  // Its shrinking has avoided their conditions, and `unhindered` is where it goes if it need not.
+  bool settle(Finding& finding, const Case& unhindered, Supervisor& supervisor);
 
   bool knows(Property property) const;
   std::int64_t finding_count() const;
@@ -56,7 +57,7 @@ class Triage {
 
   std::optional<Finding> read(const std::filesystem::path& file, bool& is_of_this_build);
   Expected region_of(const Finding& finding) const;
-  Cause* cause_like(const Finding& finding);
+  Cause* cause_like(const Finding& finding, const Case& unhindered);
   void add_hits(const Cause& cause, std::int64_t hits);
 
   SubjectRun& run_;

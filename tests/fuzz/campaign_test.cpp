@@ -52,15 +52,15 @@ TEST_F(Campaign, AFindingOfAnotherBuildCountsOnlyIfItStillFails) {
 }
 
 TEST_F(Campaign, AShardPicksUpAnothersCorpusAndFindings) {
-  write("out/corpus/two_faults/from-elsewhere.json", R"({"op": "cast", "dims": {"N": 2718}})");
-  EXPECT_EQ(run_mine("fuzz two_faults --shard 0/2 --minimize").finding().at("when"), "N = 2718");
-  const Result second = fuzz_until("two_faults --shard 1/2 --seed 1",
-                                   [&] { return files_in("out/findings").size() == 2; });
-  EXPECT_GE(second.subject().at("findings").size(), 2U);
-
-  const Result first = run_mine("fuzz two_faults --shard 0/2 --minimize");
-  EXPECT_GT(first.subject().at("passed"), 0);
-  EXPECT_EQ(files_in("out/findings").size(), 2U);
+  fuzz_until("wrong_when_odd --shard 0/2 --seed 1", [&] {
+    return !files_in("out/findings").empty() && files_in("out/corpus").size() > 1;
+  });
+  // With no time of its own, all that the second can run is the first one's corpus.
+  const auto cases = files_in("out/corpus").size();
+  const Result second = run_mine("fuzz wrong_when_odd --shard 1/2 --minimize");
+  EXPECT_EQ(second.subject().at("passed"), cases);
+  EXPECT_EQ(second.finding().at("when"), "N % 2 != 0");
+  EXPECT_EQ(files_in("out/shards").size(), 2U);
 }
 
 TEST_F(Campaign, MergesAndMinimisesWithoutLosingAFeature) {
