@@ -115,7 +115,7 @@ TEST(Bounds, HoldSoftmaxAtOnceOnlineAndInBaseTwo) {
   });
 }
 
-bool admits(Bounded bound, double got, Dtype dtype = Dtype::f32) {
+bool passes(Bounded bound, double got, Dtype dtype = Dtype::f32) {
   return FinalRounding({}, dtype).allowed({bound.value, bound.error}).admits(got);
 }
 
@@ -125,11 +125,11 @@ TEST(Softmax, GivesMasksExactZerosAndLeavesAMaskedRowZeroOrNan) {
   for (const int i : {7, 49'999}) c.tensor("x").store(0, i, 0x1p100);
   const Stated y = c.run().at("y");
   EXPECT_TRUE(y.at(0, 0).is_zero());
-  EXPECT_FALSE(admits(y.at(0, 0), not_a_number));
+  EXPECT_FALSE(passes(y.at(0, 0), not_a_number));
   EXPECT_EQ(y.at(0, 7).value, 0.5);
   EXPECT_LT(y.at(0, 7).error, 1e-6);
-  EXPECT_TRUE(admits(y.at(1, 7), 0) && admits(y.at(1, 7), not_a_number));
-  EXPECT_FALSE(admits(y.at(1, 7), 1.0 / 50'000));
+  EXPECT_TRUE(passes(y.at(1, 7), 0) && passes(y.at(1, 7), not_a_number));
+  EXPECT_FALSE(passes(y.at(1, 7), 1.0 / 50'000));
 }
 
 TEST(Quantize, StatesAScaleForEachGroupAndJudgesCodesByTheReturnedOne) {
@@ -145,8 +145,8 @@ TEST(Quantize, StatesAScaleForEachGroupAndJudgesCodesByTheReturnedOne) {
   EXPECT_LT(scale_inv.at(1, 2).error, 1e-6);
   EXPECT_LE(scale_inv.at(0, 2).value, 2.0 / 448);
   // 17 is a tie, which goes to the even code.
-  EXPECT_TRUE(admits(bounds.at("y").at(128, 32), 16, Dtype::e4m3));
-  EXPECT_FALSE(admits(bounds.at("y").at(128, 32), 18, Dtype::e4m3));
+  EXPECT_TRUE(passes(bounds.at("y").at(128, 32), 16, Dtype::e4m3));
+  EXPECT_FALSE(passes(bounds.at("y").at(128, 32), 18, Dtype::e4m3));
 }
 
 TEST(Quantize, TakesAnyFiniteScaleForZerosUnlessThereIsALeastAmax) {
@@ -158,10 +158,10 @@ TEST(Quantize, TakesAnyFiniteScaleForZerosUnlessThereIsALeastAmax) {
         .at("scale_inv")
         .at(0);
   };
-  EXPECT_TRUE(admits(scale_of_zeros("0"), 0) && admits(scale_of_zeros("0"), 1));
-  EXPECT_FALSE(admits(scale_of_zeros("0"), not_a_number));
-  EXPECT_TRUE(admits(scale_of_zeros("7"), 0x1p-6));
-  EXPECT_FALSE(admits(scale_of_zeros("7"), 1));
+  EXPECT_TRUE(passes(scale_of_zeros("0"), 0) && passes(scale_of_zeros("0"), 1));
+  EXPECT_FALSE(passes(scale_of_zeros("0"), not_a_number));
+  EXPECT_TRUE(passes(scale_of_zeros("7"), 0x1p-6));
+  EXPECT_FALSE(passes(scale_of_zeros("7"), 1));
 }
 
 TEST(Quantize, SeesTheScalesThatAnotherStageHolds) {
