@@ -8,7 +8,8 @@ constexpr float log2_e = 1.44269504F;
 
 // exp(x - maximum), with log2(e) applied after the subtraction or before it.
 __device__ float exp_about(float x, float maximum, bool scales_first) {
-  if (maximum == -INFINITY) maximum = 0;
+  // Scaling makes a mask of the lowest finite value infinite too.
+  if ((scales_first ? __fmul_rn(maximum, log2_e) : maximum) == -INFINITY) maximum = 0;
   return exp2f(scales_first ? __fmul_rn(x, log2_e) - __fmul_rn(maximum, log2_e)
                             : (x - maximum) * log2_e);
 }
