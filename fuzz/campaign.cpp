@@ -139,7 +139,9 @@ Turn Campaign::next_turn(int device) {
   if (next == nullptr || (is_timed && seconds_left() <= 0)) return {};
   const double share = options.seconds * static_cast<double>(worker_mebibytes.size()) /
                        static_cast<double>(fronts_.size());
-  const double seconds = std::clamp(share / 3, 0.05, longest_slice_seconds);
+  const bool has_no_one_to_meet = fronts_.size() * worker_mebibytes.size() * options.shards == 1;
+  const double seconds = has_no_one_to_meet ? longest_slice_seconds
+                                            : std::clamp(share / 3, 0.05, longest_slice_seconds);
   next->booked_seconds += seconds;
   next->has_had_turn = true;
   return {next, seconds};
@@ -251,6 +253,7 @@ RunResult Campaign::run() {
     for (const std::string& remark : front.corpus.scan()) front.note(remark);
   }
 
+  watch = {};
   std::atomic<std::size_t> running = supervisors.size();
   std::vector<std::jthread> lanes;
   for (Supervisor& supervisor : supervisors) {

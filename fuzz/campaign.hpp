@@ -64,7 +64,7 @@ class Campaign {
   const CommonOptions& common;
   const FuzzOptions& options;
   const Observer& observer;
-  const Stopwatch watch;
+  Stopwatch watch;  // From when the workers have started.
   std::mutex mutex;
   ShardRecord record;
   std::vector<double> worker_mebibytes;  // By lane.

@@ -161,12 +161,20 @@ class Engine {
     // A case that fails would only breed more of the same failure.
     if (outcome.verdict != Verdict::passed && outcome.verdict != Verdict::undecided) return;
 
+    const int cheapness = mutator_.cheapness_of(case_);
+    Novelty novelty = Novelty::none;
+    for (Feature& feature : features_) {
+      if (feature.level != 0) continue;
+      feature.level = cheapness;
+      if (!reached_.has_key(feature)) novelty = Novelty::new_ground;
+    }
     features_.push_back(closeness_to_bound(outcome));
     for (const Feature& feature : features_) {
       if (reached_.add(feature)) discovery.features.push_back(feature);
       if (reached_.is_highest(feature)) show_to_libfuzzer(feature);
     }
-    if (slice_.is_guided) mutator_.learn(case_, comparisons_, !discovery.features.empty());
+    if (!discovery.features.empty()) novelty = std::max(novelty, Novelty::closer);
+    if (slice_.is_guided) mutator_.learn(case_, comparisons_, novelty);
     if (discovery.features.empty() && !is_untried_) return;
     discovery.text = text_;
     send_line(worker_socket, event_mark + encode(discovery) + '\n');

@@ -8,6 +8,7 @@ namespace warpcheck {
 
 // Something that a case reached, such as an edge or a GPU kernel. Where one case can come closer
 // than another, to equality in a comparison or to its error bound, the level says how close.
+// Otherwise it says how cheaply, so that small cases take the place of large ones.
 struct Feature {
   std::uint64_t key = 0;
   int level = 0;
@@ -23,6 +24,7 @@ class FeatureMap {
     entry->second = feature.level;
     return true;
   }
+  bool has_key(const Feature& feature) const { return levels_.contains(feature.key); }
   // Of a feature that has been added.
   bool is_highest(const Feature& feature) const { return levels_.at(feature.key) == feature.level; }
   std::int64_t size() const { return static_cast<std::int64_t>(levels_.size()); }

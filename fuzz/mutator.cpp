@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "properties/draw.hpp"
@@ -57,38 +58,57 @@ Mutator::Mutator(const LoadedSubject& subject, const Domain& domain, const Warpc
       device_(device),
       dice_(rc::Random(seed)),
       donors_(subject, domain, device, ~seed),
-      sites_(comparison_sites),
       allowance_(largest_cost(device.target) /
                  (device.target == WARPCHECK_TARGET_CUDA ? 64 : 512)) {}
 
 std::optional<Case> Mutator::next(const Case& base,
                                   const std::function<bool(const Case&)>& is_welcome) {
   credit_ = std::min(credit_ + allowance_, 64 * allowance_);
+  const double base_cost = cost_of(domain_, base, device_.target);
   for (int tries = 0; tries < 24; ++tries) {
-    std::deque<Guess>& guesses =
-        credit_ > 0 && !dear_guesses_.empty() && dice_.percent(60) ? dear_guesses_ : cheap_guesses_;
+    // Large cases that have an aim may run on credit.
+    const bool may_borrow = credit_ > -256 * allowance_;
+    const bool takes_dear = may_borrow && !dear_guesses_.empty() && dice_.percent(60);
+    std::deque<Guess>& guesses = takes_dear ? dear_guesses_ : cheap_guesses_;
     Case c = base;
-    try {
-      if (!guesses.empty() && dice_.percent(60)) {
-        c = last_guess_.emplace(std::move(guesses.back())).c;
-        guesses.pop_back();
-      } else {
-        do change(c);
-        while (dice_.percent(35));
-      }
-    } catch (const UsageError&) {
-      continue;  // Its strides are past the limit.
+    int chance = 100;  // That it runs if it is large.
+    double usual_cost = infinity;
+    if (!takes_dear && may_borrow && !neighbours_.empty() && dice_.percent(50)) {
+      c = std::move(neighbours_.back());
+      neighbours_.pop_back();
+    } else if (takes_dear || (!guesses.empty() && dice_.percent(60))) {
+      c = last_guess_.emplace(std::move(guesses.back())).c;
+      guesses.pop_back();
+    } else if (changes(c)) {
+      chance = credit_ > 0 ? 100 : 0;
+      usual_cost = 2 * base_cost;
     }
     const std::optional<double> cost = settle(c);
     if (!cost || c == base || !is_welcome(c)) continue;
-    // Large cases get about half of the time, and the largest no more of it than the others.
-    const double odds = std::min(1.0, 64 * allowance_ / *cost);
-    if (*cost > 2 * allowance_ && (credit_ <= 0 || !dice_.percent(static_cast<int>(100 * odds))))
-      continue;
+    // Large cases get about half of the time, and the largest no more of it than the others. Growth
+    // that nothing asked for gets little.
+    chance =
+        static_cast<int>(chance * std::min(*cost > usual_cost ? 0.2 : 1, 64 * allowance_ / *cost));
+    if (*cost > 2 * allowance_ && !dice_.percent(chance)) continue;
     credit_ -= std::max(0.0, *cost - 2 * allowance_);
     return c;
   }
   return std::nullopt;
+}
+
+int Mutator::cheapness_of(const Case& c) const {
+  const double multiple = cost_of(domain_, c, device_.target) / allowance_;
+  return std::clamp(7 - exponent_of(std::max(multiple, 1.0)), 0, 7);
+}
+
+bool Mutator::changes(Case& c) try {
+  Case other = c;
+  do change(other);
+  while (dice_.percent(35));
+  c = std::move(other);
+  return true;
+} catch (const UsageError&) {
+  return false;  // Its strides are past the limit.
 }
 
 std::optional<double> Mutator::settle(Case& c) const try {
@@ -209,8 +229,40 @@ void Mutator::borrow(Case& c) {
   }
 }
 
-void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons, bool was_new) try {
+void Mutator::note_sizes(Site& site, const Case& c) {
+  std::size_t i = 0;
+  for (const auto& [name, size] : c.dims) {
+    if (i == site.grains.size()) {
+      site.first_sizes.push_back(size);
+      site.grains.push_back(0);
+    }
+    if (site.grains[i] != 1) site.grains[i] = std::gcd(site.grains[i], size - site.first_sizes[i]);
+    ++i;
+  }
+}
+
+// New code is mostly behind conditions that a blind change would undo. These keep most of them.
+void Mutator::enqueue_neighbours(const Case& c) {
+  std::vector<Case> near;
+  for (const auto& [name, size] : c.dims) {
+    for (const std::int64_t step : {1, -1, 2, -2, 8, 32})
+      near.push_back(with_dim(domain_, c, name, size + step));
+  }
+  for (int draw = 0; draw < 3; ++draw) {
+    draw_values(dice_, domain_, draw == 0, near.emplace_back(c));
+    draw_placements(dice_, domain_, false, near.emplace_back(c));
+    draw_placements(dice_, domain_, false, near.emplace_back(c));
+  }
+  dice_.shuffle(near);
+  neighbours_.insert(neighbours_.end(), near.begin(), near.end());
+  while (neighbours_.size() > most_guesses / 2) neighbours_.pop_front();
+}
+
+void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons,
+                    Novelty novelty) try {
+  const bool was_new = novelty != Novelty::none;
   const std::optional<Guess> last = std::exchange(last_guess_, std::nullopt);
+  const bool is_cheap = cost_of(domain_, c, device_.target) <= 2 * allowance_;
   const Comparison* aim = nullptr;
   std::vector<std::pair<std::int64_t, const Comparison*>> ranked;
   const bool has_turn = was_new || dice_.percent(12);
@@ -218,22 +270,29 @@ void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons, b
     Site& site = sites_[comparison.site];
     if (last && comparison.site == last->aim.site && c == last->c) aim = &comparison;
     site.was_equal = site.was_equal || comparison.distance == 0;
-    if (comparison.distance == 0) continue;
-    // Places take turns. An integer that is compared many times is mostly an index.
-    const std::int64_t wait = (1 + site.guesses) * (site.was_equal ? 8 : 1) *
-                              (comparison.bytes != 0 && comparison.times > 16 ? 8 : 1);
+    site.has_cheap_case = site.has_cheap_case || is_cheap;
+    // An integer that is compared many times is mostly an index.
+    const bool is_index = comparison.bytes != 0 && comparison.times > 16;
+    if (comparison.bytes != 0 && !is_index) note_sizes(site, c);
+    if (comparison.distance == 0 || (!is_cheap && (is_index || site.has_cheap_case))) continue;
+    // Places take turns.
+    const std::int64_t wait = (1 + site.guesses) * (site.was_equal ? 8 : 1) * (is_index ? 8 : 1);
     // One that few cases reach has had few turns, and does not wait for the next.
-    if (has_turn || wait < 8) ranked.emplace_back(wait * dice_.between(16, 64), &comparison);
+    if (has_turn || wait < (is_cheap ? 8 : 32))
+      ranked.emplace_back(wait * dice_.between(16, 64), &comparison);
   }
   std::sort(ranked.begin(), ranked.end());
   ranked.resize(std::min<std::size_t>(ranked.size(), was_new ? 4 : has_turn ? 2 : 1));
   // The most wanted goes last, where the next guess is taken from.
   for (auto entry = ranked.rbegin(); entry != ranked.rend(); ++entry) {
-    ++sites_[entry->second->site].guesses;
+    Site& site = sites_[entry->second->site];
+    ++site.guesses;
     for (int guess = 0; guess < 3; ++guess)
-      enqueue(guess_case_for(dice_, domain_, c, *entry->second), c);
+      enqueue(guess_case_for(dice_, domain_, c, *entry->second, site.grains), c);
   }
-  if (last && aim != nullptr) enqueue(follow_up(dice_, domain_, *last, *aim), c);
+  if (last && aim != nullptr)
+    enqueue(follow_up(dice_, domain_, *last, *aim, sites_[aim->site].grains), c);
+  if (novelty == Novelty::new_ground) enqueue_neighbours(c);
 } catch (const UsageError&) {
   return;  // A guess's strides are past the limit.
 }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "fuzz/solver.hpp"
@@ -11,6 +12,12 @@
 #include "properties/generator.hpp"
 
 namespace warpcheck {
+
+enum class Novelty {
+  none,
+  closer,  // To something that was reached before.
+  new_ground
+};
 
 class Mutator {
  public:
@@ -23,14 +30,23 @@ class Mutator {
   std::optional<Case> next(const Case& base, const std::function<bool(const Case&)>& is_welcome);
 
   // Tells it what a case compared as it ran, and whether it reached anything new.
-  void learn(const Case& c, const std::vector<Comparison>& comparisons, bool was_new);
+  void learn(const Case& c, const std::vector<Comparison>& comparisons, Novelty novelty);
+
+  // From 0 to 7, and the highest for a case whose size costs nothing.
+  int cheapness_of(const Case& c) const;
 
  private:
   struct Site {
     std::uint32_t guesses = 0;
     bool was_equal = false;
+    bool has_cheap_case = false;
+    std::vector<std::int64_t> first_sizes;
+    Grains grains;
   };
 
+  static void note_sizes(Site& site, const Case& c);
+  void enqueue_neighbours(const Case& c);
+  bool changes(Case& c);
   void change(Case& c);
   void change_size(Case& c);
   void change_values(Case& c);
@@ -44,8 +60,9 @@ class Mutator {
   WarpcheckDevice device_;
   Dice dice_;
   Generator donors_;
-  std::vector<Site> sites_;
+  std::unordered_map<std::uint32_t, Site> sites_;
   std::deque<Guess> cheap_guesses_, dear_guesses_;
+  std::deque<Case> neighbours_;  // Of cases that broke new ground.
   std::optional<Guess> last_guess_;
   const double allowance_;  // Elements that take about as long as a launch's fixed costs.
   double credit_ = 0;       // Earned by every case, and spent by those beyond the allowance.

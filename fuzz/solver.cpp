@@ -95,7 +95,8 @@ void add_secant(const Guess& last, std::int64_t value, std::int64_t gap, std::in
 }
 
 std::optional<Guess> guess_sizes(Dice& dice, const Domain& domain, const Case& c,
-                                 const Comparison& comparison, const Guess* last) {
+                                 const Comparison& comparison, const Grains& grains,
+                                 const Guess* last) {
   if (std::max(std::abs(comparison.a), std::abs(comparison.b)) > most_elements) return std::nullopt;
   const auto a = static_cast<std::int64_t>(comparison.a);
   const auto b = static_cast<std::int64_t>(comparison.b);
@@ -110,6 +111,15 @@ std::optional<Guess> guess_sizes(Dice& dice, const Domain& domain, const Case& c
     add_candidates(dice, field.value, a, b + beyond, candidates);
     add_candidates(dice, field.value, b, a - beyond, candidates);
     if (last != nullptr) add_secant(*last, field.value, b - a, beyond, candidates);
+    const std::int64_t grain = i < grains.size() ? grains[i] : 0;
+    if (grain > 1 && std::abs(b - a) < 1 << 20) {
+      // It may count in such steps. Any other size would not get this far.
+      for (const int sign : {1, -1})
+        candidates.emplace_back(field.value + sign * grain * (b - a + beyond), 16);
+      for (auto& [value, weight] : candidates) {
+        if (dice.percent(75)) value += (field.value - value) % grain;
+      }
+    }
     for (const auto& [value, weight] : candidates) {
       if (weight > 0 && value >= field.least && value <= most_elements && value != field.value)
         options.push_back({{i, value}, weight * field.weight});
@@ -154,13 +164,13 @@ std::optional<Case> guess_values(Dice& dice, const Domain& domain, Case c, doubl
 }  // namespace
 
 std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
-                                    const Comparison& comparison) {
+                                    const Comparison& comparison, const Grains& grains) {
   double a = comparison.a;
   double b = comparison.b;
   if (comparison.bytes != 0) {
     // Two such numbers are more likely the bits of floats than sizes.
     const bool are_floats = comparison.bytes == 4 && std::min(std::abs(a), std::abs(b)) > 0x1p26;
-    if (!are_floats) return guess_sizes(dice, domain, c, comparison, nullptr);
+    if (!are_floats) return guess_sizes(dice, domain, c, comparison, grains, nullptr);
     a = reinterpret_bits<float>(static_cast<std::int32_t>(a));
     b = reinterpret_bits<float>(static_cast<std::int32_t>(b));
   }
@@ -171,10 +181,10 @@ std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case
 }
 
 std::optional<Guess> follow_up(Dice& dice, const Domain& domain, const Guess& last,
-                               const Comparison& now) {
+                               const Comparison& now, const Grains& grains) {
   const bool has_moved = now.a != last.aim.a || now.b != last.aim.b;
   if (!last.field || !has_moved || now.distance == 0 || last.follow_ups >= 3) return std::nullopt;
-  return guess_sizes(dice, domain, last.c, now, &last);
+  return guess_sizes(dice, domain, last.c, now, grains, &last);
 }
 
 }  // namespace warpcheck

@@ -9,6 +9,10 @@
 
 namespace warpcheck {
 
+// For each dim of a case, in order: the step that has lain between all its sizes that led to a
+// comparison. 0 or nothing where only one size has.
+using Grains = std::vector<std::int64_t>;
+
 struct Guess {
   Case c;
   Comparison aim;  // As it was before the change.
@@ -22,10 +26,10 @@ struct Guess {
 // or an address, and a real from a tensor's values or an attribute. The result may lie outside the
 // domain. May throw UsageError.
 std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
-                                    const Comparison& comparison);
+                                    const Comparison& comparison, const Grains& grains);
 
 // After a guess has moved its comparison without settling it, another at the same integer.
 std::optional<Guess> follow_up(Dice& dice, const Domain& domain, const Guess& last,
-                               const Comparison& now);
+                               const Comparison& now, const Grains& grains);
 
 }  // namespace warpcheck
