@@ -201,7 +201,7 @@ typedef struct WarpcheckOracleCall {
 
 typedef struct WarpcheckOperation {
   const char* name;
-  const char* signature; /* JSON; docs/plugins.md gives the form. */
+  const char* signature; /* JSON; docs/new-operation.md gives the form. */
   void* self;
   /* Writes the derived inputs from the drawn ones, with the same bits on every device. */
   WarpcheckStatus (*derive)(void* self, const WarpcheckOracleCall* call);

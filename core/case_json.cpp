@@ -126,7 +126,9 @@ void read_tensor(const Json& json, const TensorSpec& spec, const Signature& sign
   tensor.placement = read_placement(json, spec);
   if (json.contains("file")) {
     if (spec.role == Role::output) throw UsageError("an output cannot come from a file");
-    tensor.file = std::filesystem::absolute(folder / as_string(json["file"], "file"));
+    const std::string file = as_string(json["file"], "file");
+    if (file.empty()) throw UsageError("file is empty");
+    tensor.file = std::filesystem::absolute(folder / file);
   }
   if (!spec.is_drawn()) {
     for (const std::string& key : value_keys) {

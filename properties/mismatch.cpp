@@ -108,6 +108,7 @@ std::string confirm_on_cpu(const StagedCase& on_gpu, const Contract& contract, s
   StagedCase staged(stage, on_gpu.subject, on_gpu.c);
   staged.place();
   staged.prepare(poisons[0]);
+  staged.copy_outputs_from(on_gpu);
   const std::optional<WarpcheckBound> bound = bound_at(staged, contract, output, at);
   const FinalRounding rounding(contract, staged.binding.layouts()[output].dtype);
   if (input_checksum(staged, staged.read_records()) != checksum) {

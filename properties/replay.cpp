@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 #include "core/case_json.hpp"
@@ -26,6 +28,10 @@ std::vector<Group> read_groups(const Supervisor& supervisor, const ReplayOptions
         const std::string name = subject_named_by(*document.json, catalog);
         if (chosen != nullptr) return chosen;
         if (find_named(catalog.subjects(), name) == nullptr) {
+          if (!document.json->contains("subject")) {
+            throw UsageError(text(
+                "{} has no production kernel, so --load one and name it with --subject", name));
+          }
           throw UsageError(
               text("{}; a plug-in's subject needs --load",
                    unknown_name("subject", name, names_of(catalog.subjects())).what()));

@@ -34,6 +34,8 @@ std::string list_to_text(const Catalog& catalog) {
       line +=
           text("  {}={}", choice.name, choice.ranges.empty() ? join(values, "|") : values.front());
     }
+    if (!operation.signature.variations.empty())
+      line += "  on request: " + join(names_of(operation.signature.variations));
     list += printable(line) + "\n";
   }
   return list;
