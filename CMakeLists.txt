@@ -25,7 +25,6 @@ endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(${folder} ${only_on_demand})
 endforeach()
-target_link_libraries(warpcheck PRIVATE warpcheck_compile)
 
 # Every case's time goes to these, so a parent's debugging build optimises them all the same.
 if(NOT PROJECT_IS_TOP_LEVEL AND CMAKE_BUILD_TYPE MATCHES "^(Debug)?$")

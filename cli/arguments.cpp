@@ -7,6 +7,7 @@
 #include <map>
 #include <random>
 
+#include "core/interpreter.hpp"
 #include "core/text.hpp"
 
 namespace warpcheck {
@@ -100,6 +101,9 @@ class Parser {
     result_.command = app_.get_subcommands().front()->get_name();
     result_.setup.target = choose_target(target_);
     result_.setup.with_production = result_.command == "replay";
+    std::ranges::copy_if(result_.check.subjects, std::back_inserter(result_.setup.plugins),
+                         is_python_file);
+    std::erase_if(result_.check.subjects, is_python_file);
     if (result_.command == "fuzz") finish_fuzz();
     return result_;
   }
@@ -113,7 +117,7 @@ class Parser {
 
   CLI::App& add_command(const char* name, const char* help) {
     CLI::App& command = *app_.add_subcommand(name, help);
-    command.add_option("--load", result_.setup.plugins, "A plug-in; repeat it for several")
+    command.add_option("--load", result_.setup.plugins, "A plug-in or a Python file; may repeat")
         ->type_name("PLUGIN")
         ->allow_extra_args(false);
     command.add_option("--target", target_, "auto takes host only where no GPU is installed")

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/binding.hpp"
+#include "core/interpreter.hpp"
 #include "core/text.hpp"
 
 namespace warpcheck {
@@ -25,13 +26,25 @@ fs::path form_for(WarpcheckTarget target, fs::path path) {
 // It has one form, which serves both targets.
 fs::path operations_library() { return library_folder() / "libwarpcheck_operations.so"; }
 
+const WarpcheckPlugin* open_library(const fs::path& file) {
+  void* handle = dlopen(fs::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw UsageError(text("cannot load it: {}", printable(dlerror())));
+  const auto entry =
+      reinterpret_cast<decltype(&warpcheck_plugin)>(dlsym(handle, "warpcheck_plugin"));
+  if (entry == nullptr) throw UsageError("not a plug-in: it does not export warpcheck_plugin");
+  return entry();
+}
+
 }  // namespace
 
 const char* name_of(WarpcheckTarget target) {
   return target == WARPCHECK_TARGET_CUDA ? "cuda" : "host";
 }
 
-fs::path program_prefix() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+fs::path program_prefix() {
+  if (interpreter() != nullptr) return interpreter()->prefix;
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
 
 fs::path library_folder() {
   if (const char* folder = std::getenv("WARPCHECK_LIBRARY_DIR")) return folder;
@@ -76,12 +89,10 @@ Catalog::Library Catalog::open(const fs::path& path, const std::string& given) {
                                                       name_of(target_), printable(file.string()))
                                                : "no such plug-in file");
     }
-    void* handle = dlopen(fs::absolute(file).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr) throw UsageError(text("cannot load it: {}", printable(dlerror())));
-    const auto entry =
-        reinterpret_cast<decltype(&warpcheck_plugin)>(dlsym(handle, "warpcheck_plugin"));
-    if (entry == nullptr) throw UsageError("not a plug-in: it does not export warpcheck_plugin");
-    const WarpcheckPlugin* abi = entry();
+    if (is_python_file(file) && interpreter() == nullptr)
+      throw UsageError("a Python file needs the warpcheck command that pip installs");
+    const WarpcheckPlugin* abi =
+        is_python_file(file) ? interpreter()->load(file, target_, *this) : open_library(file);
     if (abi->abi_version < 1 || abi->abi_version > WARPCHECK_ABI_VERSION) {
       throw UsageError(text("the plug-in has ABI version {}, and this warpcheck takes 1 to {}",
                             abi->abi_version, WARPCHECK_ABI_VERSION));

@@ -67,6 +67,7 @@ struct Reply {
 struct Progress {
   std::atomic<std::uint64_t> steps;  // Grows whenever the worker enters or leaves the subject.
   std::atomic<bool> in_subject;
+  std::atomic<bool> is_compiling;   // The subject is, which is no part of its launch.
   std::atomic<double> work;         // Of the case, in elements.
   std::atomic<std::int64_t> index;  // Of the generated case, or of the repeat.
   Counts counts;                    // Of the generated cases that did not end the batch.

@@ -100,12 +100,15 @@ Batch Supervisor::exchange(const Request& request, Patience patience, const Watc
   worker_->send(encode(request));
 
   Stopwatch since_step;
+  Stopwatch since_look;
   std::uint64_t steps = progress.steps;
   double exceeded = 0;
   const auto keeps_waiting = [&] {
     watcher.on_progress(progress);
-    const double limit =
-        progress.in_subject ? limit_for(progress.work, patience) : harness_limit_seconds;
+    const double waited = std::exchange(since_look, {}).seconds();
+    if (progress.is_compiling) compiling_seconds_ += waited;
+    const bool is_launching = progress.in_subject && !progress.is_compiling;
+    const double limit = is_launching ? limit_for(progress.work, patience) : harness_limit_seconds;
     if (std::exchange(steps, progress.steps) != progress.steps) since_step = {};
     if (since_step.seconds() > limit) exceeded = limit;
     return exceeded == 0 && !is_interrupted();
@@ -164,6 +167,12 @@ Batch Supervisor::run_patiently(const LoadedSubject& subject, Attempt attempt) {
 
 Batch Supervisor::run_generated(const Request& request, const Watcher& watcher) {
   return exchange(request, Patience::usual, watcher);
+}
+
+std::set<std::string> Supervisor::take_notes() {
+  if (const double seconds = std::exchange(compiling_seconds_, 0); seconds >= 1)
+    notes_.insert(text("it spent {:.0f} s compiling, which --timeout does not count", seconds));
+  return std::exchange(notes_, {});
 }
 
 std::optional<std::string> Supervisor::why_unhealthy(const LoadedSubject& subject) {

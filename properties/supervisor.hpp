@@ -69,7 +69,7 @@ class Supervisor {
   const WarpcheckDevice& device() { return greeting().device; }
   const NameMap<std::string>& environment() { return greeting().environment; }
   // The subjects' remarks since the last call.
-  std::set<std::string> take_notes() { return std::exchange(notes_, {}); }
+  std::set<std::string> take_notes();
 
   // Runs a known-good kernel. Says what went wrong, if that fails or no worker starts.
   std::optional<std::string> why_unhealthy(const LoadedSubject& subject);
@@ -91,6 +91,7 @@ class Supervisor {
   std::deque<std::unique_ptr<WorkerProcess>> spares_;
   std::optional<Reply> greeting_;
   std::set<std::string> notes_;
+  double compiling_seconds_ = 0;
 };
 
 }  // namespace warpcheck

@@ -85,6 +85,14 @@ void on_subject(const StagedCase* staged) {
 
 }  // namespace
 
+bool is_worker() { return progress != nullptr; }
+
+void set_compiling(bool is_compiling) {
+  if (progress->is_compiling == is_compiling) return;
+  ++progress->steps;
+  progress->is_compiling = is_compiling;
+}
+
 void serve_if_worker(WorkerExtension extension) {
   if (std::getenv(worker_variable) == nullptr) return;
   unsetenv(worker_variable);

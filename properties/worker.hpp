@@ -13,4 +13,9 @@ using WorkerExtension = void (*)(Worker& worker, const Request& request);
 // first in main. In a worker it serves until the supervisor is done, and never returns.
 void serve_if_worker(WorkerExtension extension = nullptr);
 
+bool is_worker();
+
+// For a subject that compiles as it runs, from any thread of a worker. That time is no hang.
+void set_compiling(bool is_compiling);
+
 }  // namespace warpcheck

@@ -11,8 +11,10 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <mutex>
 #include <utility>
 
+#include "core/interpreter.hpp"
 #include "core/text.hpp"
 
 namespace warpcheck {
@@ -24,9 +26,75 @@ void require(bool succeeded) {
   if (!succeeded) throw UsageError(text("cannot start a worker: {}", std::strerror(errno)));
 }
 
+// The worker's ends of its channels, which the supervisor closes once it has started.
+struct Ends {
+  int socket, page, output;
+
+  ~Ends() {
+    for (const int end : {socket, page, output}) close(end);
+  }
+};
+
+pid_t spawn_worker(const std::vector<std::string>& launcher, const Ends& ends) {
+  std::vector<std::string> words = launcher;
+  if (interpreter() != nullptr) {
+    words.insert(words.end(), interpreter()->command.begin(), interpreter()->command.end());
+  } else {
+    // The link itself still works after a rebuild has replaced the program.
+    words.emplace_back(launcher.empty() ? "/proc/self/exe"
+                                        : std::filesystem::read_symlink("/proc/self/exe"));
+  }
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  std::string marker = text("{}=1", worker_variable);
+  std::vector<char*> variables = {marker.data()};
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.push_back(*variable);
+  variables.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends.socket, worker_socket);
+  posix_spawn_file_actions_adddup2(&actions, ends.page, worker_page);
+  posix_spawn_file_actions_adddup2(&actions, ends.output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, ends.output, STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  // A group of its own, so that a kill reaches what it starts and Ctrl-C is no finding.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t pid = -1;
+  const int error =
+      posix_spawnp(&pid, arguments[0], &actions, &attributes, arguments.data(), variables.data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw UsageError(text("cannot start {}: {}", words[0], std::strerror(error)));
+  return pid;
+}
+
+// A copy of this process has done its imports, which take seconds.
+pid_t fork_worker(const Ends& ends) {
+  const pid_t pid = interpreter()->fork([&] {
+    setpgid(0, 0);
+    dup3(ends.socket, worker_socket, O_CLOEXEC);
+    dup3(ends.page, worker_page, O_CLOEXEC);
+    dup2(ends.output, STDOUT_FILENO);
+    dup2(ends.output, STDERR_FILENO);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    setenv(worker_variable, "1", 1);
+  });
+  // Here too, since a kill may come before the copy has run at all.
+  setpgid(pid, pid);
+  return pid;
+}
+
 }  // namespace
 
 WorkerProcess::WorkerProcess(const std::vector<std::string>& launcher) {
+  // A fork that held another worker's end of a socket would hide that worker's death.
+  static std::mutex starting;
+  const std::scoped_lock lock(starting);
   int sockets[2];
   int pipe_ends[2];
   const int page = memfd_create("warpcheck-progress", MFD_CLOEXEC);
@@ -39,36 +107,10 @@ WorkerProcess::WorkerProcess(const std::vector<std::string>& launcher) {
   socket_ = sockets[0];
   output_ = pipe_ends[0];
 
-  std::vector<std::string> words = launcher;
-  // The link itself still works after a rebuild has replaced the program.
-  words.emplace_back(launcher.empty() ? "/proc/self/exe"
-                                      : std::filesystem::read_symlink("/proc/self/exe"));
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  std::string marker = text("{}=1", worker_variable);
-  std::vector<char*> variables = {marker.data()};
-  for (char** variable = environ; *variable != nullptr; ++variable) variables.push_back(*variable);
-  variables.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, sockets[1], worker_socket);
-  posix_spawn_file_actions_adddup2(&actions, page, worker_page);
-  posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, pipe_ends[1], STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  // A group of its own, so that a kill reaches what it starts and Ctrl-C is no finding.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int error =
-      posix_spawnp(&pid_, arguments[0], &actions, &attributes, arguments.data(), variables.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  for (const int end : {sockets[1], pipe_ends[1], page}) close(end);
-  if (error != 0) throw UsageError(text("cannot start {}: {}", words[0], std::strerror(error)));
+  const Ends ends{sockets[1], page, pipe_ends[1]};
+  pid_ = launcher.empty() && interpreter() != nullptr && interpreter()->can_fork()
+             ? fork_worker(ends)
+             : spawn_worker(launcher, ends);
 }
 
 WorkerProcess::~WorkerProcess() {

@@ -1,0 +1,9 @@
+// The warpcheck command, for the program and for the Python package.
+#pragma once
+
+namespace warpcheck {
+
+// Takes main's arguments, and returns its exit code. In a worker it never returns.
+int run_command(int count, char** words);
+
+}  // namespace warpcheck
