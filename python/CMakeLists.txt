@@ -1,0 +1,37 @@
+# The Python package. It is installed around the program's own tree, so that the prefix is the
+# package's folder.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind REQUIRED CONFIG)
+
+# libFuzzer needs its thread-local storage in the loader's small reserve, and in one library with
+# the CUDA runtime's it would not fit.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(warpcheck_libfuzzer SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(warpcheck_libfuzzer PRIVATE
+  "$<LINK_LIBRARY:WHOLE_ARCHIVE,${LIBFUZZER_LIBRARY}>")
+
+nanobind_add_module(warpcheck_python NB_SUPPRESS_WARNINGS
+  extension/judge.cpp extension/module.cpp extension/subjects.cpp)
+target_link_libraries(warpcheck_python PRIVATE
+  warpcheck_libfuzzer warpcheck_command CUDA::cudart_static)
+# Hidden, the CUDA runtime cannot be mixed up with PyTorch's.
+target_link_options(warpcheck_python PRIVATE
+  LINKER:--no-as-needed LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/extension/exports.map)
+# A RUNPATH would hide the interpreter's RPATH, by which conda's PyTorch gets a newer libstdc++.
+target_link_options(warpcheck_python PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(warpcheck_python PROPERTIES
+  OUTPUT_NAME _core INSTALL_RPATH $ORIGIN/lib INSTALL_RPATH_USE_LINK_PATH OFF)
+# Most of the time that these take to compile goes to the headers.
+set_target_properties(warpcheck_python nanobind-static PROPERTIES
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(nanobind-static PRIVATE -O1)
+
+# Only the wheel asks for this component.
+install(TARGETS warpcheck_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS warpcheck_libfuzzer LIBRARY DESTINATION lib COMPONENT python EXCLUDE_FROM_ALL)
+
+if(WARPCHECK_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,37 @@
+// The parts of warpcheck._core. python/warpcheck/_core.pyi has their Python types.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "core/catalog.hpp"
+
+namespace warpcheck::python {
+
+namespace nb = nanobind;
+
+// Of a warpcheck.Contract.
+Contract to_contract(nb::handle contract);
+
+// Imports a file, and gives its subjects the shape of the ABI. Any thread may call it.
+const WarpcheckPlugin* load(const std::string& file, WarpcheckTarget target,
+                            const Catalog& catalog);
+
+using Arrays = std::map<std::string, nb::ndarray<nb::ro>>;
+
+// What is wrong, or nothing; why that is undecided, or nothing; and for each output the most ULPs
+// that an element is off and the most that one is allowed.
+using Judgement =
+    std::tuple<std::string, std::string, NameMap<std::pair<std::int64_t, std::int64_t>>>;
+
+Judgement judge_arrays(const std::string& operation, const Arrays& inputs, const Arrays& outputs,
+                       const std::map<std::string, std::variant<bool, double, std::string>>& attrs,
+                       nb::handle contract);
+
+}  // namespace warpcheck::python

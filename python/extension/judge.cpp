@@ -1,0 +1,239 @@
+// assert_correct: tensors that the user already has, as a staged case for the usual judge.
+#include <cuda_runtime.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/case_json.hpp"
+#include "core/text.hpp"
+#include "properties/mismatch.hpp"
+#include "python/extension/extension.hpp"
+
+namespace warpcheck::python {
+namespace {
+
+using Tensors = NameMap<DLTensor>;
+
+Tensors to_tensors(const Arrays& arrays) {
+  Tensors tensors;
+  for (const auto& [name, array] : arrays) {
+    const DLDataType type{array.dtype().code, array.dtype().bits, array.dtype().lanes};
+    const auto is_type = [&](Dtype dtype) {
+      return to_dlpack(dtype).code == type.code && to_dlpack(dtype).bits == type.bits;
+    };
+    if (std::ranges::none_of(all_dtypes, is_type))
+      throw UsageError(name + " is none of float32, float16, bfloat16, e4m3fn and e5m2");
+    if (array.ndim() > max_rank) throw UsageError(text("{} has over {} axes", name, max_rank));
+    tensors[name] = {const_cast<void*>(array.data()),
+                     {static_cast<DLDeviceType>(array.device_type()), array.device_id()},
+                     static_cast<int>(array.ndim()),
+                     type,
+                     const_cast<std::int64_t*>(array.shape_ptr()),
+                     const_cast<std::int64_t*>(array.stride_ptr()),
+                     0};
+  }
+  return tensors;
+}
+
+// Where there are more axes than `rank`, the leading ones count as one.
+std::vector<std::int64_t> shape_at_rank(const DLTensor& tensor, std::size_t rank) {
+  std::vector<std::int64_t> shape(tensor.shape, tensor.shape + tensor.ndim);
+  for (; shape.size() > std::max<std::size_t>(rank, 1); shape.erase(shape.begin()))
+    shape[1] *= shape[0];
+  if (rank == 0 && shape == std::vector<std::int64_t>{1}) shape.clear();
+  if (shape.size() < rank) shape.insert(shape.begin(), rank - shape.size(), 1);
+  return shape;
+}
+
+std::string shape_to_text(const std::int64_t* extents, int rank) {
+  std::vector<std::string> words(rank);
+  for (int axis = 0; axis < rank; ++axis) words[axis] = text("{}", extents[axis]);
+  return "[" + join(words) + "]";
+}
+
+// The user's tensors, and the subject and case that they amount to.
+struct Given {
+  Tensors inputs, outputs;
+
+  const DLTensor* find(const std::string& name) const {
+    if (inputs.contains(name)) return &inputs.at(name);
+    return outputs.contains(name) ? &outputs.at(name) : nullptr;
+  }
+
+  bool are_on_gpu() const {
+    const DLDevice first = outputs.begin()->second.device;
+    for (const Tensors* tensors : {&inputs, &outputs}) {
+      for (const auto& [name, tensor] : *tensors) {
+        if (tensor.device.device_type != kDLCPU &&
+            (tensor.device.device_type != kDLCUDA || tensor.device.device_id != 0)) {
+          throw UsageError(name + " is neither on the CPU nor on the first visible GPU");
+        }
+        if (tensor.device.device_type != first.device_type)
+          throw UsageError(
+              text("{} and {} are on different devices", name, outputs.begin()->first));
+      }
+    }
+    return first.device_type == kDLCUDA;
+  }
+
+  Domain domain(const Signature& signature) const {
+    std::vector<WarpcheckRule> rules = {{"empty", "", ""}, {"large", "", ""}};
+    for (const TensorSpec& spec : signature.tensors) {
+      if (spec.optional && !outputs.contains(spec.name))
+        rules.push_back({"omit", spec.name.c_str(), ""});
+    }
+    for (const Choice& choice : signature.variations)
+      rules.push_back({"allow", choice.name.c_str(), ""});
+    return {signature, rules};
+  }
+
+  // A dtype variable is named after its first tensor, and a dim is read from the first that has it.
+  Case to_case(const LoadedSubject& subject, Json json) const {
+    const Signature& signature = subject.operation->signature;
+    for (const Choice& choice : subject.domain.choices) {
+      const DLTensor* tensor = find(choice.name);
+      if (choice.kind == ChoiceKind::dtype && tensor != nullptr)
+        json["dtypes"][choice.name] = name_of(from_dlpack(tensor->dtype));
+    }
+    for (const DimSpec& dim : signature.dims) json["dims"][dim.name] = 1;
+    const std::vector<const TensorSpec*> specs =
+        signature.tensors_of(case_from_json(json, subject));
+    for (auto spec = specs.rbegin(); spec != specs.rend(); ++spec) {
+      const DLTensor* tensor = find((*spec)->name);
+      if (tensor == nullptr) continue;
+      const std::vector<Axis>& axes = (*spec)->shape;
+      const std::vector<std::int64_t> shape = shape_at_rank(*tensor, axes.size());
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        if (axes[i].block.empty()) json["dims"][axes[i].dim] = shape[i] / axes[i].factor;
+      }
+    }
+    return case_from_json(json, subject);
+  }
+};
+
+void require_match(const Tensors& given, const std::vector<Layout>& layouts, bool are_outputs) {
+  const char* noun = are_outputs ? "output" : "input";
+  std::vector<const Layout*> wanted;
+  std::vector<std::string> names;
+  for (const Layout& layout : layouts) {
+    if (are_outputs ? !layout.spec->is_written() : layout.spec->role == Role::output) continue;
+    wanted.push_back(&layout);
+    names.push_back(layout.name());
+  }
+  for (const auto& entry : given) {
+    if (std::ranges::count(names, entry.first) != 0) continue;
+    throw UsageError(text("there is no {} '{}' with these dtypes and attributes, only {}", noun,
+                          entry.first, join(names)));
+  }
+  for (const Layout* layout : wanted) {
+    const std::string& name = layout->name();
+    if (!given.contains(name)) throw UsageError(text("the {} {} is missing", noun, name));
+    const DLTensor& tensor = given.at(name);
+    if (from_dlpack(tensor.dtype) != layout->dtype) {
+      throw UsageError(text("{} is {}, and must be {}", name, name_of(from_dlpack(tensor.dtype)),
+                            name_of(layout->dtype)));
+    }
+    const std::vector<std::int64_t> shape = shape_at_rank(tensor, layout->rank);
+    if (shape != std::vector(layout->extents.begin(), layout->extents.begin() + layout->rank)) {
+      throw UsageError(text("{} has shape {}, and the other tensors call for {}", name,
+                            shape_to_text(tensor.shape, tensor.ndim),
+                            shape_to_text(layout->extents.data(), layout->rank)));
+    }
+  }
+}
+
+std::int64_t most_ulps_allowed(const std::vector<WarpcheckBound>& bounds,
+                               const FinalRounding& rounding) {
+  std::int64_t most = 0;
+  for (const WarpcheckBound& bound : bounds) {
+    const Allowed allowed = rounding.allowed(bound);
+    if (allowed.anything || !is_finite(allowed.expected)) continue;
+    for (const double end : {allowed.low, allowed.high}) {
+      if (end == allowed.expected || !is_finite(end)) continue;
+      most = std::max<std::int64_t>(most, ulp_distance(end, allowed.expected, rounding.format));
+    }
+  }
+  return most;
+}
+
+Judgement judge_on(Target& target, const LoadedSubject& subject, const Case& c, const Given& given,
+                   const Contract& contract) {
+  Stage stage(target);
+  StagedCase staged(stage, subject, c);
+  const std::vector<Layout>& layouts = staged.binding.layouts();
+  require_match(given.inputs, layouts, false);
+  require_match(given.outputs, layouts, true);
+  staged.place();
+  staged.prepare(poisons[0]);
+  target.synchronize();  // With whichever streams wrote the tensors.
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    const std::string& name = layouts[i].name();
+    if (given.inputs.contains(name))
+      gather(target.executor(), given.inputs.at(name), staged.input(i).data);
+    if (given.outputs.contains(name))
+      gather(target.executor(), given.outputs.at(name), staged.binding.tensor(i).data);
+  }
+
+  Judgement judgement;
+  auto& ulps = std::get<2>(judgement);
+  staged.judge(contract, [&](std::size_t i, const WarpcheckWindow& window, const auto* device) {
+    std::vector<WarpcheckBound> bounds(window.rows * window.columns);
+    target.copy(bounds.data(), device, bounds.size() * sizeof(WarpcheckBound));
+    std::int64_t& most = ulps[layouts[i].name()].second;
+    most = std::max(most, most_ulps_allowed(bounds, {contract, layouts[i].dtype}));
+  });
+  const std::vector<Record> records = staged.read_records();
+  for (std::size_t i = 0; i < layouts.size(); ++i) {
+    if (!layouts[i].spec->is_written()) continue;
+    const Tally& tally = records[i].tally;
+    ulps[layouts[i].name()].first = static_cast<std::int64_t>(tally.admitted_ulps);
+    if (tally.is_undecided()) std::get<1>(judgement) = layouts[i].name();
+    if (tally.counts[Tally::wrong] == 0) continue;
+    Outcome outcome = describe_mismatch(staged, i, tally);
+    // An accuracy failure would be confirmed on the CPU from the case's recipes, which say nothing.
+    outcome.property = Property::launch;
+    add_details(staged, contract, outcome);
+    std::get<0>(judgement) +=
+        text("\n  worst    {}\n  pattern  {}", outcome.worst, outcome.pattern);
+  }
+  return judgement;
+}
+
+// The target takes the first GPU, and the caller may have chosen another.
+struct CurrentDevice {
+  CurrentDevice() { cudaGetDevice(&ordinal); }
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice() { cudaSetDevice(ordinal); }
+
+  int ordinal = 0;
+};
+
+}  // namespace
+
+Judgement judge_arrays(const std::string& operation, const Arrays& inputs, const Arrays& outputs,
+                       const std::map<std::string, std::variant<bool, double, std::string>>& attrs,
+                       nb::handle contract) try {
+  static const Catalog catalog(WARPCHECK_TARGET_HOST, {});
+  if (outputs.empty()) throw UsageError("there is no output to judge");
+  const LoadedOperation& loaded = catalog.operation(operation);
+  const Given given{to_tensors(inputs), to_tensors(outputs)};
+  const LoadedSubject subject{
+      .name = operation, .operation = &loaded, .domain = given.domain(loaded.signature)};
+  Json json = {{"op", operation}};
+  for (const auto& attribute : attrs)
+    std::visit([&](const auto& value) { json["attrs"][attribute.first] = value; },
+               attribute.second);
+  const Case c = given.to_case(subject, json);
+  const Contract promised = to_contract(contract);
+
+  const nb::gil_scoped_release released;
+  if (!given.are_on_gpu()) return judge_on(*make_host_target(), subject, c, given, promised);
+  const CurrentDevice restored;
+  return judge_on(*make_cuda_target(), subject, c, given, promised);
+} catch (const UsageError& error) {
+  throw nb::value_error(error.what());
+}
+
+}  // namespace warpcheck::python

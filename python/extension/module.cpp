@@ -1,0 +1,75 @@
+// The module, and the interpreter as the core sees it.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "cli/command.hpp"
+#include "core/interpreter.hpp"
+#include "core/text.hpp"
+#include "fuzz/fuzz.hpp"
+#include "properties/worker.hpp"
+#include "python/extension/extension.hpp"
+
+namespace warpcheck::python {
+namespace {
+
+bool can_fork() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (driver == nullptr) return true;
+  constexpr int not_initialized = 3;  // CUDA_ERROR_NOT_INITIALIZED
+  int devices = 0;
+  const int status = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"))(&devices);
+  dlclose(driver);
+  return status == not_initialized;
+}
+
+pid_t fork_interpreter(const std::function<void()>& prepare) {
+  // The copy stays within this scope, so that its only thread keeps its Python state.
+  const nb::gil_scoped_acquire held;
+  pid_t pid = 0;
+  try {
+    pid = nb::cast<pid_t>(nb::module_::import_("os").attr("fork")());
+  } catch (const nb::python_error& error) {
+    throw UsageError(text("cannot start a worker: {}", nb::str(error.value()).c_str()));
+  }
+  if (pid != 0) return pid;
+  const nb::gil_scoped_release released;
+  prepare();
+  serve_if_worker(fuzz_in_worker);
+  _exit(2);
+}
+
+// The first word is how replay commands name the program.
+int run_words(std::vector<std::string> words) {
+  static std::string name;
+  static std::string short_name = "warpcheck";
+  name = words.at(0);
+  program_invocation_name = name.data();
+  program_invocation_short_name = short_name.data();
+  std::vector<char*> pointers;
+  pointers.reserve(words.size());
+  for (std::string& word : words) pointers.push_back(word.data());
+  const nb::gil_scoped_release released;
+  return run_command(static_cast<int>(pointers.size()), pointers.data());
+}
+
+}  // namespace
+}  // namespace warpcheck::python
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace warpcheck;
+  using namespace warpcheck::python;
+  const auto package = nb::cast<std::string>(nb::module_::import_("warpcheck").attr("__file__"));
+  const auto program = nb::cast<std::string>(nb::module_::import_("sys").attr("executable"));
+  static const Interpreter python{.prefix = std::filesystem::path(package).parent_path(),
+                                  .command = {program, "-m", "warpcheck"},
+                                  .load = load,
+                                  .can_fork = can_fork,
+                                  .fork = fork_interpreter};
+  interpreter() = &python;
+
+  module.def("run_command", run_words);
+  module.def("set_compiling", set_compiling);
+  module.def("judge", judge_arrays);
+}

@@ -1,0 +1,194 @@
+// Subjects that are written in Python, behind the plug-in ABI.
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <span>
+
+#include "core/tensor_view.hpp"
+#include "core/text.hpp"
+#include "properties/worker.hpp"
+#include "python/extension/extension.hpp"
+
+namespace warpcheck::python {
+namespace {
+
+// The consumer copies the shape and strides, and the harness keeps the memory.
+nb::object to_capsule(const DLTensor& tensor) {
+  auto* managed = new DLManagedTensor{tensor, nullptr, [](DLManagedTensor* self) { delete self; }};
+  // The capsule of this version of DLPack has no FP8, so the bytes are viewed as it afterwards.
+  if (tensor.dtype.bits == 8) managed->dl_tensor.dtype.code = kDLUInt;
+  return nb::steal(PyCapsule_New(managed, "dltensor", [](PyObject* capsule) {
+    // A consumer renames the capsule as it takes the tensor over.
+    if (PyCapsule_IsValid(capsule, "dltensor") != 0)
+      delete static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, "dltensor"));
+  }));
+}
+
+// An attribute of the operation keeps the type that its values have: 128 is no 128.0 to Triton.
+nb::object to_python(const WarpcheckAttribute& attribute, const Signature& signature) {
+  if (attribute.text != nullptr) return nb::str(attribute.text);
+  const Choice* choice = signature.find_choice(attribute.name);
+  if (choice == nullptr) return nb::float_(attribute.number);
+  if (std::holds_alternative<bool>(choice->values.front())) return nb::bool_(attribute.number != 0);
+  const auto is_whole = [](const Value& value) {
+    const double* number = std::get_if<double>(&value);
+    return number != nullptr && *number == std::floor(*number) && std::abs(*number) < 0x1p31;
+  };
+  if (is_whole(attribute.number) && std::ranges::all_of(choice->values, is_whole))
+    return nb::int_(static_cast<std::int64_t>(attribute.number));
+  return nb::float_(attribute.number);
+}
+
+// Calls a warpcheck._adapter.Adapter, which catches what the user's functions raise.
+class Bridge {
+ public:
+  Bridge(nb::handle adapter, const Catalog& catalog)
+      : adapter_(adapter),
+        name_(nb::cast<std::string>(adapter.attr("name"))),
+        operation_(nb::cast<std::string>(adapter.attr("operation"))),
+        unavailable_(nb::cast<std::string>(adapter.attr("unavailable"))),
+        words_(nb::cast<std::vector<std::vector<std::string>>>(adapter.attr("rules"))) {
+    within("subject " + printable(name_), [&] {
+      signature_ = catalog.operation(operation_).signature;
+      bind();
+    });
+    for (const auto& rule : words_)
+      rules_.push_back({rule[0].c_str(), rule[1].c_str(), rule[2].c_str()});
+    abi = {.name = name_.c_str(),
+           .operation = operation_.c_str(),
+           .unavailable = unavailable_.empty() ? nullptr : unavailable_.c_str(),
+           .rules = rules_.data(),
+           .rule_count = static_cast<std::int32_t>(rules_.size()),
+           .promises = nb::cast<std::uint32_t>(adapter.attr("promises")),
+           .self = this,
+           .accepts = nb::cast<bool>(adapter.attr("has_predicate")) ? accepts : nullptr,
+           .contract = contract,
+           .launch = launch};
+  }
+  Bridge(const Bridge&) = delete;
+  Bridge& operator=(const Bridge&) = delete;
+
+  WarpcheckSubject abi{};
+
+ private:
+  void bind() const {
+    std::vector<std::string> values = names_of(signature_.dims);
+    for (const auto* choices : {&signature_.choices, &signature_.variations}) {
+      for (const Choice& choice : *choices) values.push_back(choice.name);
+    }
+    std::vector<std::string> outputs;
+    for (const TensorSpec& spec : signature_.tensors) {
+      if (spec.is_written()) outputs.push_back(spec.name);
+    }
+    const auto problem =
+        nb::cast<std::string>(adapter_.attr("bind")(values, names_of(signature_.tensors), outputs));
+    if (!problem.empty()) throw UsageError(problem);
+  }
+
+  nb::object case_of(const WarpcheckCall& call) const {
+    const nb::dict values;
+    const nb::dict layouts;
+    for (const auto& dim : std::span(call.dims, call.dim_count)) values[dim.name] = dim.size;
+    for (const auto& attribute : std::span(call.attributes, call.attribute_count))
+      values[attribute.name] = to_python(attribute, signature_);
+    for (const auto& [name, tensor] : std::span(call.tensors, call.tensor_count)) {
+      layouts[name] = nb::make_tuple(name_of(from_dlpack(tensor.dtype)),
+                                     std::vector(tensor.strides, tensor.strides + tensor.ndim));
+    }
+    return adapter_.attr("case")(values, layouts, call.device.capability);
+  }
+
+  static Bridge& of(void* self) { return *static_cast<Bridge*>(self); }
+
+  static bool accepts(void* self, const WarpcheckCall* call) {
+    const nb::gil_scoped_acquire held;
+    return nb::cast<bool>(of(self).adapter_.attr("accepts")(of(self).case_of(*call)));
+  }
+
+  static void contract(void* self, const WarpcheckCall* call, Contract* result) {
+    const nb::gil_scoped_acquire held;
+    *result = to_contract(of(self).adapter_.attr("contract")(of(self).case_of(*call)));
+  }
+
+  static WarpcheckStatus launch(void* self, const WarpcheckCall* call) {
+    const nb::gil_scoped_acquire held;
+    const nb::dict capsules;
+    for (const auto& [name, tensor] : std::span(call->tensors, call->tensor_count))
+      capsules[name] = to_capsule(tensor);
+    const auto [status, reason] =
+        nb::cast<std::pair<int, std::string>>(of(self).adapter_.attr("launch")(
+            of(self).case_of(*call), capsules, reinterpret_cast<std::uintptr_t>(call->stream)));
+    if (status != WARPCHECK_OK) call->say(call->harness, "reason", reason.c_str());
+    return static_cast<WarpcheckStatus>(status);
+  }
+
+  nb::handle adapter_;  // Python keeps it for as long as the process lives.
+  std::string name_, operation_, unavailable_;
+  std::vector<std::vector<std::string>> words_;
+  std::vector<WarpcheckRule> rules_;
+  Signature signature_;
+};
+
+struct PythonPlugin {
+  std::string build;
+  std::deque<Bridge> bridges;
+  std::vector<const WarpcheckSubject*> subjects;
+  WarpcheckPlugin abi{};
+};
+
+}  // namespace
+
+Contract to_contract(nb::handle contract) {
+  Contract result{};
+  const auto take = [&]<typename Field>(const char* name, Field& field) {
+    field = nb::cast<Field>(contract.attr(name));
+  };
+  const auto take_word = [&]<typename Field>(const char* name, Field& field,
+                                             const std::vector<std::string>& words) {
+    field = Field(require_index(words, nb::cast<std::string>(contract.attr(name)), name));
+  };
+  take_word("compute", result.compute, {"f32", "f16", "bf16"});
+  take_word("accumulator", result.accumulator, {"f32", "f16", "bf16"});
+  take_word("overflow", result.overflow, {"as_cuda", "saturates", "unsaturated"});
+  take("longest_chain", result.longest_chain);
+  take("tensor_core_bits", result.tensor_core_bits);
+  take("tensor_core_block", result.tensor_core_block);
+  take("tensor_core_promotion", result.tensor_core_promotion);
+  take("function_error", result.function_error);
+  take("activation_error", result.activation_error);
+  take("tf32", result.tf32);
+  take("fast_math", result.fast_math);
+  take("flush_subnormals", result.flush_subnormals);
+  take("rounded_intermediates", result.rounded_intermediates);
+  take("folded_affine", result.folded_affine);
+  take("drops_nan", result.drops_nan);
+  return result;
+}
+
+const WarpcheckPlugin* load(const std::string& file, WarpcheckTarget target,
+                            const Catalog& catalog) {
+  const nb::gil_scoped_acquire held;
+  // One for each file, so that a file that is named twice has no duplicate subjects.
+  static std::map<std::filesystem::path, std::unique_ptr<PythonPlugin>> plugins;
+  try {
+    const bool on_gpu = target == WARPCHECK_TARGET_CUDA;
+    const nb::module_ loader = nb::module_::import_("warpcheck._loader");
+    const nb::object adapters = loader.attr("load")(file, on_gpu, is_worker());
+    std::unique_ptr<PythonPlugin>& known = plugins[std::filesystem::canonical(file)];
+    if (known != nullptr) return &known->abi;
+    auto plugin = std::make_unique<PythonPlugin>();
+    plugin->build = nb::cast<std::string>(loader.attr("versions")());
+    for (const nb::handle adapter : adapters)
+      plugin->subjects.push_back(&plugin->bridges.emplace_back(adapter, catalog).abi);
+    plugin->abi = {.abi_version = WARPCHECK_ABI_VERSION,
+                   .target = target,
+                   .build = plugin->build.c_str(),
+                   .subjects = plugin->subjects.data(),
+                   .subject_count = static_cast<std::int32_t>(plugin->subjects.size())};
+    return &(known = std::move(plugin))->abi;
+  } catch (const nb::python_error& error) {
+    throw UsageError(nb::str(error.value()).c_str());
+  }
+}
+
+}  // namespace warpcheck::python

@@ -1,0 +1,15 @@
+# The tests use the package as a user has it: from a wheel, and outside the checkout.
+function(add_python_test name label)
+  add_test(NAME python.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_wheel
+    ${Python_EXECUTABLE} ${PROJECT_BINARY_DIR}/wheel ${ARGN})
+  set_tests_properties(python.${name} PROPERTIES
+    LABELS ${label} SKIP_RETURN_CODE 77 FIXTURES_REQUIRED wheel)
+endfunction()
+
+add_test(NAME python.Wheel COMMAND ${Python_EXECUTABLE} -m pip wheel ${PROJECT_SOURCE_DIR}
+  --no-build-isolation --no-deps --wheel-dir ${PROJECT_BINARY_DIR}/wheel
+  -Ccmake.source-dir=python/prebuilt -Ccmake.define.BUILD=${PROJECT_BINARY_DIR})
+set_tests_properties(python.Wheel PROPERTIES LABELS cpu FIXTURES_SETUP wheel)
+
+add_python_test(Package cpu -m "not gpu")
+add_python_test(Gpu gpu -m gpu)

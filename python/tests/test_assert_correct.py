@@ -1,0 +1,82 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+import warpcheck
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def inputs(request: pytest.FixtureRequest) -> dict[str, torch.Tensor]:
+    torch.manual_seed(1)
+    x = torch.randn(5, 3, 96, device=request.param).transpose(0, 1)
+    return {"x": x.bfloat16(), "gamma": torch.randn(96, device=request.param).bfloat16()}
+
+
+def rmsnorm(x: torch.Tensor, gamma: torch.Tensor, eps: float = 1e-5) -> torch.Tensor:
+    return F.rms_norm(x.float(), gamma.shape, gamma.float(), eps).to(x.dtype)
+
+
+def test_it_says_how_many_ulps_it_allowed(inputs: dict[str, torch.Tensor]) -> None:
+    inputs["gamma"].requires_grad_()
+    ulps = warpcheck.assert_correct("rmsnorm_forward", inputs, {"y": rmsnorm(**inputs)})
+    assert list(ulps) == ["y"]
+    assert ulps["y"].off <= ulps["y"].allowed <= 1
+
+
+def test_it_names_the_worst_element(inputs: dict[str, torch.Tensor]) -> None:
+    y = rmsnorm(**inputs).contiguous()
+    y.view(torch.int16)[1, 2, 7] += 2
+    with pytest.raises(AssertionError, match=r"y\[7,7\] = .*: 2 ULP off, 0 allowed\n.* 1 of 1440"):
+        warpcheck.assert_correct("rmsnorm_forward", inputs, {"y": y})
+
+
+def test_attributes_count(inputs: dict[str, torch.Tensor]) -> None:
+    outputs = {"y": rmsnorm(**inputs, eps=0.1)}
+    warpcheck.assert_correct("rmsnorm_forward", inputs, outputs, eps=0.1)
+    with pytest.raises(AssertionError, match="too small in magnitude"):
+        warpcheck.assert_correct("rmsnorm_forward", inputs, outputs)
+
+
+def test_the_contract_counts(inputs: dict[str, torch.Tensor]) -> None:
+    outputs = {"y": rmsnorm(inputs["x"], torch.ones_like(inputs["gamma"])) * inputs["gamma"]}
+    contract = warpcheck.Contract(rounded_intermediates=True)
+    warpcheck.assert_correct("rmsnorm_forward", inputs, outputs, contract=contract)
+    with pytest.raises(AssertionError):
+        warpcheck.assert_correct("rmsnorm_forward", inputs, outputs)
+
+
+def test_an_accumulated_output_is_an_input_too() -> None:
+    a, b, d = torch.ones(2, 3), torch.ones(3, 4), torch.ones(2, 4)
+    ulps = warpcheck.assert_correct(
+        "gemm", {"a": a, "b": b, "d": d}, {"d": a @ b + d}, accumulate=True
+    )
+    assert ulps == {"d": (0, 0)}
+
+
+def test_it_takes_fp8_and_numpy() -> None:
+    x, scale = torch.linspace(-3, 3, 50), torch.tensor(2.0)
+    y = (x * scale).to(torch.float8_e4m3fn)
+    assert (
+        warpcheck.assert_correct("cast", {"x": x.numpy(), "scale": scale}, {"y": y})["y"].off == 0
+    )
+
+
+def test_it_warns_of_an_empty_pass() -> None:
+    inputs = {"x": torch.full((2, 8), 1e30), "gamma": torch.ones(8)}
+    with pytest.warns(RuntimeWarning, match="undecided"):
+        warpcheck.assert_correct("rmsnorm_forward", inputs, {"y": torch.zeros(2, 8)})
+
+
+@pytest.mark.parametrize(
+    ("gamma", "message"),
+    [
+        ({}, "the input gamma is missing"),
+        ({"weight": torch.ones(8)}, "there is no input 'weight'"),
+        ({"gamma": torch.ones(7)}, r"gamma has shape \[7\], and the other tensors call for \[8\]"),
+        ({"gamma": torch.ones(8).double()}, "gamma is none of float32"),
+    ],
+)
+def test_tensors_that_do_not_fit_are_refused(gamma: dict[str, torch.Tensor], message: str) -> None:
+    x = torch.ones(2, 8)
+    with pytest.raises(ValueError, match=message):
+        warpcheck.assert_correct("rmsnorm_forward", {"x": x, **gamma}, {"y": x})

@@ -1,0 +1,43 @@
+"""What only a GPU shows: device faults, streams and real compilers."""
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+from program import SUBJECTS, report
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture(scope="module")
+def checked(tmp_path_factory: pytest.TempPathFactory) -> dict[str, Any]:
+    options = "--target", "cuda", "--cases", 200, "--seed", 1, "--shrink-time", "4s"
+    folder = tmp_path_factory.mktemp("check")
+    return report("check", SUBJECTS / "triton_assorted.py", *options, folder=folder)
+
+
+@pytest.mark.parametrize("name", ["tunes", "allocates"])
+def test_a_correct_subject_passes(checked: dict[str, Any], name: str) -> None:
+    assert checked[name]["passed"] == 200, checked[name]["text"]
+
+
+def test_an_illegal_address_is_a_finding(checked: dict[str, Any]) -> None:
+    finding = checked["overruns"]["findings"][0]
+    assert finding["property"] == "memory"
+    assert "cudaErrorIllegalAddress" in finding["message"]
+
+
+def test_another_stream_is_a_finding(checked: dict[str, Any]) -> None:
+    assert checked["leaves_its_stream"]["findings"][0]["property"] == "stream"
+
+
+def test_a_file_may_start_cuda_and_use_torch_compile() -> None:
+    Path("compiled.py").write_text(
+        "import torch, warpcheck\n"
+        "one = torch.ones((), device='cuda')\n"
+        "@warpcheck.subject('cast', only={'x': 'f32', 'y': 'f16', 'N': 1000})\n"
+        "@torch.compile\n"
+        "def narrows(x): return (x * one).half()\n"
+    )
+    result = report("check", "compiled.py", "--cases", 50, "--timeout", "1s")["narrows"]
+    assert result["passed"] == 50, result["text"]

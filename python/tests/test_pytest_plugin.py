@@ -1,0 +1,46 @@
+"""The Triton example under pytest: compiled on a GPU, and in Triton's interpreter on the host."""
+
+from pathlib import Path
+
+import pytest
+from program import EXAMPLES, run_printed_replay, run_pytest
+
+EXAMPLE = (EXAMPLES / "test_triton_rmsnorm.py").read_text()
+
+
+@pytest.fixture(params=["host", pytest.param("cuda", marks=pytest.mark.gpu)])
+def options(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> str:
+    if request.param == "cuda":
+        return "--warpcheck=--target cuda --seed 1 --cases 500 --shrink-time 10s"
+    # The interpreter is slow, and truncates to bf16.
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+    return "--warpcheck=--target host --seed 1 --cases 30 --set x=f32,f16 --set N=1..3"
+
+
+def test_a_planted_fault_fails_one_test_and_replays(options: str) -> None:
+    Path("test_correct.py").write_text(EXAMPLE)
+    Path("test_faulty.py").write_text(
+        EXAMPLE.replace("mask=columns < width", "mask=columns <= width")
+    )
+    finished = run_pytest(options)
+    print(finished.stdout)
+    assert "FAILED test_faulty.py::triton_rmsnorm" in finished.stdout
+    assert "1 failed, 1 passed" in finished.stdout
+    assert "case     N=1 H=1 " in finished.stdout
+    replayed = run_printed_replay(finished.stdout)
+    assert replayed.returncode == 1
+    assert "FAIL triton_rmsnorm" in replayed.stdout
+
+
+def test_marks_apply_and_a_subject_that_cannot_run_is_skipped() -> None:
+    Path("test_skips.py").write_text(
+        "import pytest, warpcheck\n"
+        "@pytest.mark.skip\n"
+        "@warpcheck.subject('cast')\n"
+        "def marked(x): pass\n"
+        "@warpcheck.subject('cast', needs_gpu=True)\n"
+        "def on_gpu(x): pass\n"
+    )
+    finished = run_pytest("-rs", "--warpcheck=--target host")
+    assert "2 skipped" in finished.stdout
+    assert "it needs a GPU" in finished.stdout

@@ -1,0 +1,21 @@
+import pytest
+from program import EXAMPLES, SUBJECTS, report
+
+
+def assert_all_pass(results: dict[str, dict], count: int) -> None:
+    ran = [result for result in results.values() if not result["skipped"]]
+    assert len(ran) == count
+    for result in ran:
+        assert result["findings"] == [], result["text"]
+        assert result["passed"] > 50
+
+
+def test_pytorch_passes_on_the_host() -> None:
+    file = SUBJECTS / "portable_torch.py"
+    assert_all_pass(report("check", file, "--target", "host", "--cases", 100, "--seed", 1), 12)
+
+
+@pytest.mark.gpu
+def test_pytorch_passes_on_a_gpu() -> None:
+    file = EXAMPLES / "torch_kernels.py"
+    assert_all_pass(report("check", file, "--target", "cuda", "--cases", 200, "--seed", 1), 14)

@@ -1,0 +1,153 @@
+"""The decorator, and what a subject's functions are given."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, ParamSpec, TypeVar
+
+from ._contract import Contract
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+_Layout = Literal["dense", "padded", "ordered", "strided"]
+_Promise = Literal["determinism", "stream_order", "graph_capture"]
+
+# The bits of core/abi.h.
+PROMISES = {"determinism": 1, "stream_order": 2, "graph_capture": 4}
+
+
+class Declined(Exception):
+    """Makes the case unsupported, when a subject raises it before it has launched anything."""
+
+
+class Case:
+    """One case without its data. `case["H"]` is a dim, dtype variable, attribute or option."""
+
+    def __init__(
+        self, values: dict[str, Any], layouts: dict[str, tuple[str, list[int]]], capability: int
+    ) -> None:
+        self._values = values
+        self._layouts = layouts
+        self.capability = capability
+        """90 for compute capability 9.0, and 0 on the host."""
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._values:
+            raise KeyError(f"this case has no {name}, only {', '.join(self._values)}")
+        return self._values[name]
+
+    def strides(self, tensor: str) -> tuple[int, ...]:
+        """In elements."""
+        return tuple(self._layouts[tensor][1])
+
+    def __repr__(self) -> str:
+        return f"Case({self._values}, {self._layouts})"
+
+
+@dataclass(frozen=True)
+class Description:
+    function: Callable[..., Any]
+    name: str
+    operation: str
+    rules: list[tuple[str, str, str]]
+    options: dict[str, list[Any]]
+    accepts: Callable[[Case], bool] | None
+    contract: Contract | Callable[[Case], Contract]
+    promises: int
+    needs_gpu: bool
+    autotunes: bool
+
+
+def description_of(candidate: object) -> Description | None:
+    return vars(candidate).get("_warpcheck") if inspect.isfunction(candidate) else None
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
+
+
+def _spelled(values: Any) -> str:
+    """As --set takes them."""
+    if isinstance(values, range) and values.step == 1:
+        return f"{values.start}..{values.stop - 1}"
+    return ",".join(str(v).lower() if isinstance(v, bool) else str(v) for v in _listed(values))
+
+
+def _rules(kind: str, setting: Any) -> list[tuple[str, str, str]]:
+    """Of a dict by name, or of one value for every tensor."""
+    if setting is None:
+        return []
+    by_name = setting if isinstance(setting, Mapping) else {"": setting}
+    return [(kind, name, _spelled(values)) for name, values in by_name.items()]
+
+
+def subject(
+    operation: str,
+    *,
+    name: str | None = None,
+    only: Mapping[str, Any] | None = None,
+    multiple_of: Mapping[str, int] | None = None,
+    same_dtype: Mapping[str, str] | None = None,
+    allow: Iterable[str] = (),
+    omit: Iterable[str] = (),
+    options: Mapping[str, Iterable[bool | float | str]] | None = None,
+    alignment: int | Mapping[str, int] | None = None,
+    layout: _Layout | Mapping[str, _Layout] | None = None,
+    magnitude: float | Mapping[str, float] | None = None,
+    empty: bool = False,
+    large: bool = False,
+    accepts: Callable[[Case], bool] | None = None,
+    contract: Contract | Callable[[Case], Contract] | None = None,
+    promises: Iterable[_Promise] = (),
+    needs_gpu: bool = False,
+    autotunes: bool = False,
+) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
+    """Makes a function of torch tensors a subject of `operation`. It can still be called.
+
+    Its parameters are filled by name: the operation's tensors, dims and attributes, its own
+    options, and `case`. It writes into the outputs that it takes and returns the others, the main
+    one alone or any in a dict. docs/python.md explains the keywords.
+    """
+    if not isinstance(operation, str):
+        raise TypeError('name the operation, as in @warpcheck.subject("rmsnorm_forward")')
+    if not (contract is None or isinstance(contract, Contract) or callable(contract)):
+        raise TypeError("contract is a warpcheck.Contract, or a function that gives one for a case")
+    promised = set(_listed(promises))
+    if unknown := promised - PROMISES.keys():
+        raise ValueError(f"unknown promise {unknown.pop()!r}; there are {', '.join(PROMISES)}")
+    choices = {key: _listed(values) for key, values in (options or {}).items()}
+    rules = [
+        *(("allow", variation, "") for variation in _listed(allow)),
+        *(("omit", output, "") for output in _listed(omit)),
+        *_rules("option", choices),
+        *_rules("only", only),
+        *_rules("multiple", multiple_of),
+        *_rules("same", same_dtype),
+        *_rules("alignment", alignment),
+        *_rules("layout", layout),
+        *_rules("magnitude", magnitude),
+        *((kind, "", "") for kind, is_on in (("empty", empty), ("large", large)) if is_on),
+    ]
+
+    def decorate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+        # A function of its own, so that one kernel can be several subjects.
+        @functools.wraps(function)
+        def call(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+            return function(*arguments, **keywords)
+
+        vars(call)["_warpcheck"] = Description(
+            function=function,
+            name=name or function.__name__,
+            operation=operation,
+            rules=rules,
+            options=choices,
+            accepts=accepts,
+            contract=contract or Contract(),
+            promises=sum(PROMISES[promise] for promise in promised),
+            needs_gpu=needs_gpu,
+            autotunes=autotunes,
+        )
+        return call
+
+    return decorate
