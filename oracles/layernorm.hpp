@@ -78,23 +78,48 @@ struct Centred {
   }
 };
 
-struct FinishedGradient {
+// A folded kernel's products with the mean may overflow, although they cancel.
+struct UnlessOverflowing {
   bool is_folded;
 
-  WARPCHECK_PORTABLE Bounded operator()(const Bounded& dx) const {
-    // Infinite terms cancel to NaN once they are multiplied out.
-    return is_folded && fabs(dx.value) == infinity ? Bounded::unbounded() : RoundedOnceMore{}(dx);
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& centred, const Bounded& product) const {
+    return is_folded && !is_finite(product.reach()) ? Bounded::unbounded() : centred;
   }
 };
 
-// For use in a sum of `terms` along the row.
-template <typename Input, typename PerRow>
-auto centred(const Rows& rows, const Input& x, const PerRow& mean, double terms) {
+// What a folded kernel's sums lose to underflow is multiplied by up to mean^2 rsigma^3, and then
+// does not cancel. Each of its 8 steps may lose some.
+struct FoldedUnderflow {
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& mean, const Bounded& rsigma) const {
+    const double growth = pow(fmax(1.0, mean.reach()), 2) * pow(fmax(1.0, rsigma.reach()), 3);
+    return {0, 8 * arithmetic().step.underflow * growth};
+  }
+};
+
+struct FinishedGradient {
+  bool is_folded;
+
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& dx, const Bounded& underflow) const {
+    if (!is_folded || is_nan(dx.value)) return RoundedOnceMore{}(dx);
+    // Infinite terms cancel to NaN once they are multiplied out.
+    if (!is_finite(dx.value)) return Bounded::unbounded();
+    return RoundedOnceMore{}({dx.value, dx.error + underflow.error});
+  }
+};
+
+// For use in a sum of `terms` along the row. A folded kernel multiplies the mean by `factors`.
+template <typename Input, typename PerRow, typename Factors>
+auto centred(const Rows& rows, const Input& x, const PerRow& mean, double terms,
+             const Factors& factors) {
   const Arithmetic& rules = arithmetic();
   // The longest folded form, x b + c with b = (mean sum(w) - sum(w x)) rsigma^3 / H, has 8 steps.
   const double error =
       fmin(terms, rules.longest_chain) * rules.accumulator.unit + 8 * rules.step.unit;
-  return bounded(x).binaryExpr(mean, Centred{rows.contract().folded_affine ? error : 0});
+  const bool is_folded = rows.contract().folded_affine;
+  // Where x and the mean cancel, x is at most twice as large.
+  return bounded(x)
+      .binaryExpr(mean, Centred{is_folded ? error : 0})
+      .binaryExpr(bounded(factors * mean * Bounded(2.0)), UnlessOverflowing{is_folded});
 }
 
 }  // namespace detail
@@ -120,7 +145,10 @@ auto layernorm(const Rows& rows, const Input& input, const Gain& gamma, const Sh
   using Result = LayerNormalized<decltype(direct)>;
   if (!rows.contract().folded_affine) return Result{direct, mean, rsigma};
   const auto folded = slope * x + (beta - slope * mean);
-  return Result{rows.keep(direct.binaryExpr(folded, Either{})), mean, rsigma};
+  // With gamma last, what is left of x - mean decides whether an infinite gamma gives NaN.
+  const auto gamma_last = (rsigma * x - rsigma * mean) * bounded(gamma) + beta;
+  return Result{rows.keep(direct.binaryExpr(folded, Either{}).binaryExpr(gamma_last, Either{})),
+                mean, rsigma};
 }
 
 // With z = (x - mean) rsigma and w = dy gamma: dx = rsigma (w - mean(w) - z mean(w z)).
@@ -130,14 +158,16 @@ auto layernorm_gradient(const Rows& rows, const Input& x, const Gain& gamma, con
   const auto n = static_cast<double>(rows.window.columns);
   const Bounded width = n;
   const auto w = dy * bounded(gamma);
-  const auto [own, along_x] =
-      detail::gradient_terms(rows, detail::centred(rows, x, mean, n), w, rsigma);
+  const auto deviation =
+      rows.keep(detail::centred(rows, x, mean, n, w * mean * rsigma * rsigma * rsigma * width));
+  const auto [own, along_x] = detail::gradient_terms(rows, deviation, w, rsigma);
   const auto along_ones = rows.keep_per_row(total(rows.bounded_sum(w) * reciprocal(width)) *
                                             rsigma * width * reciprocal(width));
   // Any two of the three terms may be combined first.
   const auto apart = [](const auto& term) { return term.unaryExpr(detail::RoundedOnceMore{}); };
   return (apart(own) - apart(along_x) - apart(along_ones))
-      .unaryExpr(detail::FinishedGradient{rows.contract().folded_affine});
+      .binaryExpr(rows.keep_per_row(mean.binaryExpr(rsigma, detail::FoldedUnderflow{})),
+                  detail::FinishedGradient{rows.contract().folded_affine});
 }
 
 }  // namespace warpcheck

@@ -13,8 +13,10 @@ void oracle(const Rows& rows) {
 
 void over_all_rows(const Rows& rows) {
   const auto dy = rows.matrix("dy");
-  const auto centred = detail::centred(rows, rows.matrix("x"), rows.per_row("mean"), 0);
-  rows.expect_column_sums("dgamma", dy * centred * rows.per_row("rsigma"));
+  const auto rsigma = rows.per_row("rsigma");
+  const auto centred =
+      detail::centred(rows, rows.matrix("x"), rows.per_row("mean"), 0, dy * rsigma);
+  rows.expect_column_sums("dgamma", dy * centred * rsigma);
   rows.expect_column_sums("dbeta", dy);
 }
 

@@ -119,6 +119,35 @@ bool passes(Bounded bound, double got, Dtype dtype = Dtype::f32) {
   return FinalRounding({}, dtype).allowed({bound.value, bound.error}).admits(got);
 }
 
+// These are what PyTorch's CPU kernels give.
+TEST(FoldedLayerNorm, MayKeepAnInfiniteGammaWhereXIsItsMean) {
+  OracleCase c("layernorm_forward", R"("dims": {"N": 1, "H": 1})");
+  c.tensor("gamma").store(0, 0, infinity);
+  EXPECT_FALSE(passes(c.run().at("y").at(0), -infinity));
+  EXPECT_TRUE(passes(c.run({.folded_affine = true}).at("y").at(0), -infinity));
+}
+
+TEST(FoldedLayerNorm, MayOverflowInProductsThatCancel) {
+  OracleCase c("layernorm_backward", R"("dims": {"N": 1, "H": 1})");
+  for (const char* name : {"x", "mean"}) c.tensor(name).store(0, 0, 0x1p126);
+  for (const char* output : {"dx", "dgamma"}) {
+    EXPECT_FALSE(c.run().at(output).at(0).is_unbounded());
+    EXPECT_TRUE(c.run({.folded_affine = true}).at(output).at(0).is_unbounded());
+  }
+}
+
+TEST(FoldedLayerNorm, MultipliesWhatUnderflowsByTheMean) {
+  OracleCase c("layernorm_backward", R"("dims": {"N": 1, "H": 2})");
+  for (const int i : {0, 1}) {
+    c.tensor("x").store(0, i, 127 + 2 * i);
+    c.tensor("gamma").store(i, 0, 0x1p-148);
+  }
+  c.tensor("mean").store(0, 0, 128);
+  c.tensor("rsigma").store(0, 0, 1);
+  EXPECT_FALSE(passes(c.run().at("dx").at(0), 128 * 0x1p-149));
+  EXPECT_TRUE(passes(c.run({.folded_affine = true}).at("dx").at(0), 128 * 0x1p-149));
+}
+
 TEST(Softmax, GivesMasksExactZerosAndLeavesAMaskedRowZeroOrNan) {
   OracleCase c("softmax_forward", R"("dims": {"N": 2, "H": 50000})");
   for (int i = 0; i < 100'000; ++i) c.tensor("x").store(i / 50'000, i % 50'000, -infinity);
