@@ -3,6 +3,7 @@
 warpcheck check --load examples/pytorch/torch_kernels.py
 """
 
+import dataclasses
 import functools
 import math
 
@@ -69,7 +70,12 @@ def torch_softmax(x: Tensor, y: Tensor) -> Tensor:
     return torch.softmax(x, -1, dtype=y.dtype)
 
 
-@subject("softmax_backward", same_dtype={"dx": "x"})
+# On a GPU, y * dy is a tensor of its own.
+@subject(
+    "softmax_backward",
+    same_dtype={"dx": "x"},
+    contract=lambda case: Contract(rounded_intermediates=case.capability > 0),
+)
 def torch_softmax_backward(y: Tensor, dy: Tensor) -> Tensor:
     return aten._softmax_backward_data(dy, y, -1, y.dtype)
 
@@ -94,11 +100,8 @@ def torch_silu_backward(x: Tensor, dy: Tensor) -> Tensor:
     return aten.silu_backward(dy, x)
 
 
-def product_contract(case: Case) -> Contract:
-    """The tensor cores of docs/gemm.md: Hopper's, or else the loosest known."""
-    if case.capability == 0 or case["a"] == "f32":
-        # A CPU's bf16 instructions flush subnormals.
-        return Contract(flush_subnormals=case["a"] == "bf16")
+def tensor_core(case: Case) -> Contract:
+    """As docs/gemm.md describes them: Hopper's, or else the loosest known."""
     is_hopper = case.capability == 90
     if case["a"] in FLOATS:
         return Contract(tensor_core_bits=25 if is_hopper else 24, tensor_core_block=8)
@@ -107,11 +110,31 @@ def product_contract(case: Case) -> Contract:
     return Contract(tensor_core_bits=13, tensor_core_block=16)
 
 
+def linear_contract(case: Case) -> Contract:
+    if case.capability == 0 or case["a"] == "f32":
+        # A CPU's bf16 instructions flush subnormals.
+        return Contract(flush_subnormals=case["a"] == "bf16")
+    return dataclasses.replace(
+        tensor_core(case),
+        # The product may be rounded before the bias joins it.
+        rounded_intermediates=case["bias"] != "none",
+        accumulator=case["a"] if case["reduced_precision"] else "f32",
+    )
+
+
 PLAIN_PRODUCT = {"bias": ["none", "n"], "gelu": False, "accumulate": False}
 
 
-@subject("gemm", only={"a": FLOATS, **PLAIN_PRODUCT}, contract=product_contract)
-def torch_linear(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
+@subject(
+    "gemm",
+    only={"a": FLOATS, **PLAIN_PRODUCT},
+    options={"reduced_precision": [False, True]},
+    contract=linear_contract,
+)
+def torch_linear(a: Tensor, b: Tensor, bias: Tensor | None, reduced_precision: bool) -> Tensor:
+    # By default PyTorch lets the parts of a split sum be added in the output's dtype.
+    torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = reduced_precision
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = reduced_precision
     return F.linear(a, b.T, bias)
 
 
@@ -128,7 +151,7 @@ def suits_scaled_mm(case: Case) -> bool:
     layout={"a": "padded", "b": "ordered"},
     omit=["amax", "scale_inv"],
     accepts=suits_scaled_mm,
-    contract=product_contract,
+    contract=tensor_core,
     needs_gpu=True,
 )
 def torch_scaled_mm(

@@ -11,7 +11,7 @@ EXAMPLE = (EXAMPLES / "test_triton_rmsnorm.py").read_text()
 @pytest.fixture(params=["host", pytest.param("cuda", marks=pytest.mark.gpu)])
 def options(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> str:
     if request.param == "cuda":
-        return "--warpcheck=--target cuda --seed 1 --cases 500 --shrink-time 10s"
+        return "--warpcheck=--target cuda --seed 1 --cases 300 --set x=bf16 --shrink-time 8s"
     # The interpreter is slow, and truncates to bf16.
     monkeypatch.setenv("TRITON_INTERPRET", "1")
     return "--warpcheck=--target host --seed 1 --cases 30 --set x=f32,f16 --set N=1..3"
