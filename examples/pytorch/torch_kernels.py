@@ -85,7 +85,17 @@ def torch_gelu(x: Tensor, y: Tensor, kind: str) -> None:
     aten.gelu.out(x, approximate=APPROXIMATIONS[kind], out=y)
 
 
-@subject("activation_backward", only={"kind": APPROXIMATIONS}, same_dtype={"dx": "x"})
+def gelu_backward_contract(case: Case) -> Contract:
+    one_dnn = Contract(activation_error=2**-22, flush_subnormals=True)
+    return one_dnn if case.capability == 0 else Contract()
+
+
+@subject(
+    "activation_backward",
+    only={"kind": APPROXIMATIONS},
+    same_dtype={"dx": "x"},
+    contract=gelu_backward_contract,
+)
 def torch_gelu_backward(x: Tensor, dy: Tensor, kind: str) -> Tensor:
     return aten.gelu_backward(dy, x, approximate=APPROXIMATIONS[kind])
 
