@@ -164,7 +164,10 @@ auto layernorm_gradient(const Rows& rows, const Input& x, const Gain& gamma, con
   const auto along_ones = rows.keep_per_row(total(rows.bounded_sum(w) * reciprocal(width)) *
                                             rsigma * width * reciprocal(width));
   // Any two of the three terms may be combined first.
-  const auto apart = [](const auto& term) { return term.unaryExpr(detail::RoundedOnceMore{}); };
+  const auto apart = [&](const auto& term) {
+    return term.unaryExpr(detail::RoundedOnceMore{})
+        .binaryExpr(rsigma, detail::WithRoomToAdd{3, n});
+  };
   return (apart(own) - apart(along_x) - apart(along_ones))
       .binaryExpr(rows.keep_per_row(mean.binaryExpr(rsigma, detail::FoldedUnderflow{})),
                   detail::FinishedGradient{rows.contract().folded_affine});

@@ -48,6 +48,18 @@ struct RoundedOnceMore {
   }
 };
 
+// A kernel that multiplies by rsigma / H last adds its terms H / rsigma times larger, and their sum
+// may overflow where none of them does.
+struct WithRoomToAdd {
+  double terms, width;
+
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& term, const Bounded& rsigma) const {
+    const double peak = terms * width * term.reach();
+    const bool may_overflow = peak > arithmetic().step.largest * rsigma.least();
+    return may_overflow && is_finite(term.value) && !rsigma.is_zero() ? Bounded::unbounded() : term;
+  }
+};
+
 // rsigma w, and rsigma z mean(w z) with z = x rsigma.
 template <typename Input, typename Weighted, typename PerRow>
 auto gradient_terms(const Rows& rows, const Input& x, const Weighted& w, const PerRow& rsigma) {
@@ -69,8 +81,10 @@ template <typename Input, typename Gain, typename Upstream, typename PerRow>
 auto rmsnorm_gradient(const Rows& rows, const Input& x, const Gain& gamma, const Upstream& dy,
                       const PerRow& rsigma) {
   const auto [own, along_x] = detail::gradient_terms(rows, bounded(x), dy * bounded(gamma), rsigma);
+  const detail::WithRoomToAdd room{2, static_cast<double>(rows.window.columns)};
+  const auto with_room = [&](const auto& term) { return bounded(term).binaryExpr(rsigma, room); };
   // Kernels may multiply by rsigma after the subtraction. That rounds even where rsigma w is exact.
-  return (own - along_x).unaryExpr(detail::RoundedOnceMore{});
+  return (with_room(own) - with_room(along_x)).unaryExpr(detail::RoundedOnceMore{});
 }
 
 }  // namespace warpcheck

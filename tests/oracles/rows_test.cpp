@@ -119,6 +119,24 @@ bool passes(Bounded bound, double got, Dtype dtype = Dtype::f32) {
   return FinalRounding({}, dtype).allowed({bound.value, bound.error}).admits(got);
 }
 
+// As PyTorch's CUDA kernels do. Here H w fits, but with no room to add another term like it.
+TEST(NormGradients, MayOverflowBeforeTheyAreDividedByTheWidth) {
+  for (const std::string norm : {"rmsnorm", "layernorm"}) {
+    OracleCase c(norm + "_backward", R"("dims": {"N": 1, "H": 2})");
+    for (const int i : {0, 1}) {
+      c.tensor("x").store(0, i, 1);
+      c.tensor("gamma").store(i, 0, 1);
+    }
+    if (norm == "layernorm") c.tensor("mean").store(0, 0, 0);
+    c.tensor("rsigma").store(0, 0, 1);
+    c.tensor("dy").store(0, 1, 0);
+    c.tensor("dy").store(0, 0, 0x1p124);
+    EXPECT_FALSE(c.run().at("dx").at(0).is_unbounded());
+    c.tensor("dy").store(0, 0, 0x1.8p126);
+    EXPECT_TRUE(c.run().at("dx").at(0).is_unbounded());
+  }
+}
+
 // These are what PyTorch's CPU kernels give.
 TEST(FoldedLayerNorm, MayKeepAnInfiniteGammaWhereXIsItsMean) {
   OracleCase c("layernorm_forward", R"("dims": {"N": 1, "H": 1})");
