@@ -1,6 +1,6 @@
 """PyTorch's own kernels as subjects. docs/pytorch.md says what checking them has shown.
 
-warpcheck check --load examples/pytorch/torch_kernels.py
+warpcheck check examples/pytorch/torch_kernels.py --accept examples/pytorch/accepted.json
 """
 
 import dataclasses
@@ -22,8 +22,11 @@ APPROXIMATIONS = {"gelu_tanh": "tanh", "gelu_erf": "none"}
 subject = functools.partial(warpcheck.subject, layout="strided", alignment=1, empty=True)
 
 
-def folded_on_cpu(case: Case) -> Contract:
-    return Contract(folded_affine=case.capability == 0)
+def norm_backward_contract(case: Case) -> Contract:
+    if case.capability == 0:
+        return Contract(folded_affine=True)
+    # Past 65,536 rows, 16-bit weights' gradients are rounded more than once.
+    return Contract(rounded_intermediates=case["N"] > 65536)
 
 
 @subject("rmsnorm_forward", same_dtype={"y": "x"}, omit=["rsigma"])
@@ -32,7 +35,7 @@ def torch_rms_norm(x: Tensor, gamma: Tensor, eps: float) -> Tensor:
 
 
 # Each backward subject is the kernel that autograd calls, given the harness's saved values.
-@subject("rmsnorm_backward", needs_gpu=True)
+@subject("rmsnorm_backward", contract=norm_backward_contract, needs_gpu=True)
 def torch_rms_norm_backward(
     x: Tensor, gamma: Tensor, dy: Tensor, rsigma: Tensor
 ) -> dict[str, Tensor]:
@@ -42,7 +45,10 @@ def torch_rms_norm_backward(
 
 
 @subject(
-    "layernorm_forward", same_dtype={"y": "x"}, omit=["mean", "rsigma"], contract=folded_on_cpu
+    "layernorm_forward",
+    same_dtype={"y": "x"},
+    omit=["mean", "rsigma"],
+    contract=lambda case: Contract(folded_affine=case.capability == 0),
 )
 def torch_layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tensor:
     return F.layer_norm(x, gamma.shape, gamma, beta, eps)
@@ -52,7 +58,7 @@ def torch_layer_norm(x: Tensor, gamma: Tensor, beta: Tensor, eps: float) -> Tens
 @subject(
     "layernorm_backward",
     accepts=lambda case: case.capability > 0 or case["x"] == "f32",
-    contract=folded_on_cpu,
+    contract=norm_backward_contract,
 )
 def torch_layer_norm_backward(
     x: Tensor, gamma: Tensor, dy: Tensor, mean: Tensor, rsigma: Tensor
@@ -70,7 +76,6 @@ def torch_softmax(x: Tensor, y: Tensor) -> Tensor:
     return torch.softmax(x, -1, dtype=y.dtype)
 
 
-# On a GPU, y * dy is a tensor of its own.
 @subject(
     "softmax_backward",
     same_dtype={"dx": "x"},

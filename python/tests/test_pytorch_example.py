@@ -18,4 +18,5 @@ def test_pytorch_passes_on_the_host() -> None:
 @pytest.mark.gpu
 def test_pytorch_passes_on_a_gpu() -> None:
     file = EXAMPLES / "torch_kernels.py"
-    assert_all_pass(report("check", file, "--target", "cuda", "--cases", 200, "--seed", 1), 14)
+    options = "--target", "cuda", "--cases", 200, "--accept", EXAMPLES / "accepted.json"
+    assert_all_pass(report("check", file, *options, "--seed", 1), 14)
