@@ -158,7 +158,7 @@ class Parser {
                 common.shrink_seconds = parse_seconds("--shrink-time", word, true);
               });
     add_value(command, "--accept", "FILE", "Findings that are known; default $WARPCHECK_ACCEPT",
-              [&](const std::string& word) { common.accepted = word; });
+              [&](const std::string& word) { common.accepted = AcceptedFile(word); });
     command.add_flag("--strict", common.strict, "Make a skipped subject an error");
     return command;
   }

@@ -256,6 +256,7 @@ RunResult Campaign::run() {
   watch = {};
   std::atomic<std::size_t> running = supervisors.size();
   std::vector<std::jthread> lanes;
+  lanes.reserve(supervisors.size());
   for (Supervisor& supervisor : supervisors) {
     lanes.emplace_back([&, lane = static_cast<int>(lanes.size())] {
       run_lane(*this, supervisor, lane);

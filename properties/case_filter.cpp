@@ -39,7 +39,7 @@ const std::vector<Trait> traits = {
     {"peak", [](const Layout& t) { return Value(peak_of(t.tensor->values)); }, 0.0},
     {"misalignment", [](const Layout& t) { return Value(1.0 * t.misalignment); }, 0.0},
     {"pad", [](const Layout& t) { return Value(1.0 * t.tensor->placement.pad); }, 0.0},
-    {"step", [](const Layout& t) { return Value(1.0 * t.step); }, 0.0},
+    {"step", [](const Layout& t) { return Value(1.0 * t.tensor->placement.step); }, 0.0},
     {"span", [](const Layout& t) { return Value(1.0 * t.span()); }, 0.0},
     {"permuted", [](const Layout& t) { return Value(!t.tensor->placement.order.empty()); }, false},
     {"broadcast", [](const Layout& t) { return Value(t.tensor->placement.broadcast != 0); }, false},
@@ -62,7 +62,7 @@ CaseFilter::Term CaseFilter::parse_term(const std::string& words, const Domain& 
     term.values.push_back(parse_value(word));
   }
 
-  const std::string name = left.front();
+  const std::string& name = left.front();
   Value example = 0.0;
   if (const std::size_t dot = name.find('.'); dot != std::string::npos) {
     const std::string tensor =

@@ -1,7 +1,6 @@
 // check, replay, profile and sweep, which differ only in where their cases come from.
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -13,17 +12,12 @@
 
 namespace warpcheck {
 
-inline std::filesystem::path accepted_by_default() {
-  const char* file = std::getenv("WARPCHECK_ACCEPT");
-  return file != nullptr ? file : "";
-}
-
 struct CommonOptions {
   std::filesystem::path out = "out";
   unsigned properties = all_properties;
   double shrink_seconds = 20;
-  bool strict = false;                                     // Skipping any subject is an error.
-  std::filesystem::path accepted = accepted_by_default();  // A file of accepted findings, or none.
+  bool strict = false;  // Skipping any subject is an error.
+  AcceptedFile accepted;
 };
 
 struct CheckOptions {

@@ -1,5 +1,6 @@
 #include "properties/expected.hpp"
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
@@ -50,12 +51,15 @@ void Expectations::add(const ExpectedCounts& counts) {
   }
 }
 
-std::vector<Expected> read_accepted(const std::filesystem::path& file,
-                                    const LoadedSubject& subject) {
-  if (file.empty()) return {};
-  const std::string content = read_file(file, 16 << 20);
-  return within(printable(file.string()), [&] {
-    const Json json = parse_json(content);
+AcceptedFile::AcceptedFile() {
+  if (const char* path = std::getenv("WARPCHECK_ACCEPT")) path_ = path;
+}
+
+std::vector<Expected> AcceptedFile::entries_for(const LoadedSubject& subject) const {
+  if (path_.empty()) return {};
+  if (!content_) content_ = read_file(path_, 16 << 20);
+  return within(printable(path_.string()), [&] {
+    const Json json = parse_json(*content_);
     std::vector<Expected> entries;
     int number = 0;
     for (const Json& item : as_array(json, "a file of accepted findings")) {

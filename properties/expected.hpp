@@ -51,8 +51,17 @@ class Expectations {
   std::vector<CaseFilter> filters_;
 };
 
-// The subject's entries in a file of accepted findings, and none for an empty path.
-std::vector<Expected> read_accepted(const std::filesystem::path& file,
-                                    const LoadedSubject& subject);
+// A file of accepted findings. It is read once, since it may be a pipe.
+class AcceptedFile {
+ public:
+  AcceptedFile();  // The one that WARPCHECK_ACCEPT names, if any.
+  explicit AcceptedFile(std::filesystem::path path) : path_(std::move(path)) {}
+
+  std::vector<Expected> entries_for(const LoadedSubject& subject) const;
+
+ private:
+  std::filesystem::path path_;  // Empty for none.
+  mutable std::optional<std::string> content_;
+};
 
 }  // namespace warpcheck

@@ -49,7 +49,7 @@ void require_settings(const std::vector<const LoadedSubject*>& subjects,
 RunResult begin_run(Supervisor& supervisor, const CommonOptions& common, std::uint64_t seed) {
   require_writable(common.out / "findings" / "finding.json");
   for (const LoadedSubject& subject : supervisor.catalog.subjects())
-    read_accepted(common.accepted, subject);
+    common.accepted.entries_for(subject);
   return {.target = supervisor.setup.target, .environment = supervisor.environment(), .seed = seed};
 }
 
@@ -82,7 +82,7 @@ SubjectRun::SubjectRun(Supervisor& by, const LoadedSubject& of, const CommonOpti
       common(options),
       observer(watcher),
       result{.subject = &of},
-      accepted(read_accepted(common.accepted, of), of.domain) {
+      accepted(common.accepted.entries_for(of), of.domain) {
   if (subject.abi->unavailable != nullptr) result.skipped = subject.abi->unavailable;
   const auto unchecked = [&](Property property, std::uint32_t promise, const char* name) {
     if ((common.properties & bit_of(property)) == 0 ||

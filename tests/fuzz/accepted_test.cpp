@@ -33,10 +33,17 @@ TEST_F(Accepted, FailuresFailNoDriverAndAreCounted) {
               result.subject().at("accepted"));
   }
   EXPECT_TRUE(files_in("out/findings").empty());
-  EXPECT_EQ(shell("WARPCHECK_ACCEPT=known.json ./warpcheck sweep wrong_when_odd --target host "
-                  "--load libmine.so")
+  EXPECT_EQ(shell("cat known.json | WARPCHECK_ACCEPT=/dev/stdin ./warpcheck sweep wrong_when_odd "
+                  "--target host --load libmine.so")
                 .code,
             0);
+}
+
+TEST_F(Accepted, AConditionSeesTheStepOfAVector) {
+  write("odd.json", R"({"op": "cast", "subject": "wrong_when_odd", "dims": {"N": 5},
+                        "tensors": {"x": {"step": 3}}})");
+  accept("wrong_when_odd", "accuracy", "x.step = 3");
+  EXPECT_EQ(run_mine("replay odd.json --accept known.json").subject().at("accepted"), 1);
 }
 
 TEST_F(Accepted, ACrashCostsAWorkerAndTheSearchGoesOn) {

@@ -1,5 +1,6 @@
 // A campaign's results, its corpus and its shards.
 #include "tests/fuzz/campaign.hpp"
+#include "core/text.hpp"
 
 namespace warpcheck::cli_test {
 namespace {
@@ -65,7 +66,7 @@ TEST_F(Campaign, AShardPicksUpAnothersCorpusAndFindings) {
 
 TEST_F(Campaign, MergesAndMinimisesWithoutLosingAFeature) {
   for (const std::string seed : {"1", "2"}) {
-    fuzz_until("sound --seed " + seed + " --out " + seed,
+    fuzz_until(text("sound --seed {0} --out {0}", seed),
                [&] { return recorded("passed", seed + "/shards/0-of-1.json") > 500; });
   }
   EXPECT_EQ(run_mine("fuzz sound --merge 1 --merge 2").code, 0);

@@ -1,4 +1,5 @@
 // What feedback and sanitizers find that a result alone does not show.
+#include "core/text.hpp"
 #include "tests/fuzz/campaign.hpp"
 
 namespace warpcheck::cli_test {
@@ -22,8 +23,8 @@ TEST_F(Guidance, FindsANeedleOfEachKind) {
   for (const std::string needle :
        {"rmsnorm_tuned_width", "rmsnorm_batched_rows", "geglu_step_gap"}) {
     const Result result =
-        fuzz_until("zoo_needle_" + needle + " --seed 1 --shrink-time 0 --out " + needle +
-                       " --load " + built("lib/libwarpcheck_needles.so").string(),
+        fuzz_until(text("zoo_needle_{0} --seed 1 --shrink-time 0 --out {0} --load {1}", needle,
+                        built("lib/libwarpcheck_needles.so").string()),
                    [&] { return !files_in(needle + "/findings").empty(); });
     EXPECT_EQ(result.code, 1) << needle;
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/case_json.hpp"
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "tests/properties/support.hpp"
 
@@ -45,8 +46,9 @@ void meets_the_standard_matrix() {
 // What is left to cuBLASLt fails or not by the library's version, but `gemm` must be right.
 void gemm_passes_known_cases() {
   Supervisor supervisor({.target = cuda}, 0);
-  const RunResult run =
-      replay(supervisor, scratch_options(), {.paths = {corpus("known")}, .subject = "gemm"});
+  ReplayOptions options{.subject = "gemm"};
+  for (const auto& file : visible_files_in(corpus("known"))) options.paths.push_back(file);
+  const RunResult run = replay(supervisor, scratch_options(), options);
   EXPECT_TRUE(passes(run.subjects.at(0), 0));
 }
 
