@@ -16,6 +16,9 @@ namespace warpcheck {
 // Without the "large" rule, a tensor spans fewer elements than this.
 inline constexpr std::int64_t large_span = std::int64_t{1} << 31;
 
+// Where a subject compiles for some values, this many cases share them.
+inline constexpr int cases_per_specialisation = 32;
+
 struct DimDomain {
   std::string name;
   std::vector<std::pair<std::int64_t, std::int64_t>> ranges;  // Closed.
@@ -52,6 +55,10 @@ class Domain {
   // The same for its choices alone.
   bool allows_choices(const Case& c) const;
 
+  // The part in which the compiled dims and choices are those of `c`.
+  Domain specialised_as(const Case& c) const;
+  bool specialises_alike(const Case& a, const Case& b) const;
+
   // What the domain leaves out of the operation, a phrase each.
   std::vector<std::string> left_out() const;
 
@@ -65,6 +72,7 @@ class Domain {
   std::vector<Choice> choices;   // With the variations that it allows, and the subject's options.
   NameMap<std::string> leaders;  // Dtype variables that always equal another.
   std::vector<Recipe> recipes;   // Those that the generator draws.
+  std::vector<std::string> compiled;  // Dims and choices whose every value costs a compilation.
   NameMap<std::string> tags;
   bool allows_large = false;
 

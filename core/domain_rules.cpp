@@ -145,6 +145,25 @@ void Domain::narrow(const std::string& name, const std::string& values) {
   }
 }
 
+Domain Domain::specialised_as(const Case& c) const {
+  Domain part = *this;
+  for (const std::string& name : compiled) {
+    if (DimDomain* dim = find_named(part.dims, name)) {
+      dim->ranges = {{c.dims.at(name), c.dims.at(name)}};
+    } else {
+      find_named(part.choices, name)->values = {c.choices.at(name)};
+    }
+  }
+  return part;
+}
+
+bool Domain::specialises_alike(const Case& a, const Case& b) const {
+  return std::all_of(compiled.begin(), compiled.end(), [&](const std::string& name) {
+    return a.dims.contains(name) ? a.dims.at(name) == b.dims.at(name)
+                                 : a.choices.at(name) == b.choices.at(name);
+  });
+}
+
 std::vector<TensorDomain*> Domain::tensors_named(const std::string& name) {
   if (!name.empty()) return {&tensors_.at(require_named(signature_->tensors, name, "tensor").name)};
   std::vector<TensorDomain*> all;
@@ -209,6 +228,11 @@ void Domain::apply(const WarpcheckRule& rule) {
   } else if (kind == "magnitude") {
     if (parse_number(value) <= 0) throw UsageError("a magnitude is positive");
     for (TensorDomain* tensor : tensors_named(name)) tensor->magnitude = parse_number(value);
+  } else if (kind == "compiled") {
+    std::vector<std::string> names = narrowable_names();
+    std::erase(names, "recipe");
+    require_index(names, name, "dim, dtype variable, attribute or option");
+    compiled.push_back(name);
   } else if (kind == "large") {
     allows_large = true;
   } else if (kind == "tag") {

@@ -85,12 +85,15 @@ std::optional<Case> Mutator::next(const Case& base,
     }
     const std::optional<double> cost = settle(c);
     if (!cost || c == base || !is_welcome(c)) continue;
+    const bool compiles = !domain_.specialises_alike(c, base);
+    if (compiles && since_compiling_ + 1 < cases_per_specialisation) continue;
     // Large cases get about half of the time, and the largest no more of it than the others. Growth
     // that nothing asked for gets little.
     chance =
         static_cast<int>(chance * std::min(*cost > usual_cost ? 0.2 : 1, 64 * allowance_ / *cost));
     if (*cost > 2 * allowance_ && !dice_.percent(chance)) continue;
     credit_ -= std::max(0.0, *cost - 2 * allowance_);
+    since_compiling_ = compiles ? 0 : std::min(since_compiling_ + 1, cases_per_specialisation);
     return c;
   }
   return std::nullopt;

@@ -65,6 +65,7 @@ class Mutator {
   std::deque<Case> neighbours_;  // Of cases that broke new ground.
   std::optional<Guess> last_guess_;
   const double allowance_;  // Elements that take about as long as a launch's fixed costs.
+  int since_compiling_ = 0;  // Cases since one that the subject may have had to compile for.
   double credit_ = 0;       // Earned by every case, and spent by those beyond the allowance.
 };
 

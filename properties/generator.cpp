@@ -111,13 +111,20 @@ Generator::Generator(const LoadedSubject& subject, Domain domain, const Warpchec
     : subject_(&subject), domain_(std::move(domain)), device_(device), seed_(seed) {}
 
 Case Generator::at(std::int64_t index) const {
+  const std::int64_t place_in_run = domain_.compiled.empty() ? 0 : index % cases_per_specialisation;
+  Case first = draw(domain_, index - place_in_run);
+  if (place_in_run == 0) return first;
+  return draw(domain_.specialised_as(first), index);
+}
+
+Case Generator::draw(const Domain& domain, std::int64_t index) const {
   for (std::uint64_t attempts = 0;; ++attempts) {
-    Case c = attempt(index, attempts);
+    Case c = attempt(domain, index, attempts);
     if (attempts == most_attempts || !subject_->why_unsupported(c, device_)) return c;
   }
 }
 
-Case Generator::attempt(std::int64_t index, std::uint64_t attempts) const {
+Case Generator::attempt(const Domain& domain, std::int64_t index, std::uint64_t attempts) const {
   const auto dice_for = [&](std::uint64_t number, std::uint64_t purpose) {
     return Dice(
         rc::Random({seed_, hash_of(subject_->operation->name), number, 2 * attempts + purpose}));
@@ -128,29 +135,29 @@ Case Generator::attempt(std::int64_t index, std::uint64_t attempts) const {
       .operation = subject_->operation->name, .subject = subject_->name, .seed = own.bits() >> 32};
 
   const double huge =
-      domain_.allows_large && device_.target == WARPCHECK_TARGET_CUDA && attempts < 8
+      domain.allows_large && device_.target == WARPCHECK_TARGET_CUDA && attempts < 8
           ? huge_size_due(index)
           : 0;
-  const bool stretches = huge == 0 && domain_.allows_large && shared.percent(4);
+  const bool stretches = huge == 0 && domain.allows_large && shared.percent(4);
   const ShapeStyle style = draw_style(shared);
   if (huge != 0) {
-    draw_huge_shape(own, domain_, huge, c);
+    draw_huge_shape(own, domain, huge, c);
   } else if (const DimDomain* dim =
-                 attempts < 8 && index % 2 == 0 ? long_dim_due(domain_, index / 2) : nullptr) {
-    draw_choices(shared, domain_, c);
-    draw_long_dims(shared, domain_, dim->name, c);
+                 attempts < 8 && index % 2 == 0 ? long_dim_due(domain, index / 2) : nullptr) {
+    draw_choices(shared, domain, c);
+    draw_long_dims(shared, domain, dim->name, c);
   } else {
-    draw_choices(shared, domain_, c);
-    const ShapeBudget few_rows{domain_.dims.size() == 1 ? 32.0 : 512.0, 4096, 128};
-    draw_dims(shared, domain_,
+    draw_choices(shared, domain, c);
+    const ShapeBudget few_rows{domain.dims.size() == 1 ? 32.0 : 512.0, 4096, 128};
+    draw_dims(shared, domain,
               stretches ? few_rows : draw_budget(shared, device_.target, style, index / 2), style,
               c);
   }
-  domain_.signature().complete_tensors(c);
-  draw_values(own, domain_, index % 2 == 0, c);
+  domain.signature().complete_tensors(c);
+  draw_values(own, domain, index % 2 == 0, c);
   if (huge != 0) return c;
-  draw_placements(own, domain_, own.percent(style.sizes == ShapeStyle::any ? 25 : 50), c);
-  if (stretches) stretch_strides(own, domain_, c);
+  draw_placements(own, domain, own.percent(style.sizes == ShapeStyle::any ? 25 : 50), c);
+  if (stretches) stretch_strides(own, domain, c);
   return c;
 }
 

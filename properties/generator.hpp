@@ -26,11 +26,12 @@ class Generator {
             std::uint64_t seed);
 
   // Cases 2k and 2k + 1 share their shape and dtypes, and the first has sharp values. A few costly
-  // shapes come on a schedule, and alone.
+  // shapes come on a schedule, and alone. Runs of cases share what the subject compiles for.
   Case at(std::int64_t index) const;
 
  private:
-  Case attempt(std::int64_t index, std::uint64_t attempts) const;
+  Case draw(const Domain& domain, std::int64_t index) const;
+  Case attempt(const Domain& domain, std::int64_t index, std::uint64_t attempts) const;
 
   const LoadedSubject* subject_;
   Domain domain_;

@@ -77,6 +77,12 @@ def test_the_printed_command_replays(
     assert "FAIL drops_tail: accuracy" in replayed.stdout
 
 
+@pytest.mark.usefixtures("checked")
+def test_many_cases_share_what_is_compiled_for(folder: Path) -> None:
+    sizes = (folder / "sizes").read_text().split()
+    assert (len(sizes), len(set(sizes))) == (100, 4)
+
+
 def test_compiling_is_no_hang() -> None:
     result = report("check", "compiles", *ASSORTED, "--cases", 5, "--timeout", "0.5s")["compiles"]
     assert result["findings"] == []
@@ -84,10 +90,12 @@ def test_compiling_is_no_hang() -> None:
 
 
 def test_fuzz_finds_a_fault_and_survives_crashes() -> None:
-    names = "returns", "reads_past_the_end"
+    names = "specialises", "reads_past_the_end"
     results = report("fuzz", *names, *ASSORTED, "--time", "4s", "--jobs", 2, "--seed", 1)
-    assert results["returns"]["passed"] > 0
-    assert results["returns"]["findings"] == []
+    assert results["specialises"]["passed"] > 0
+    assert results["specialises"]["findings"] == []
+    sizes = Path("sizes").read_text().split()
+    assert len(set(sizes)) <= 4 + len(sizes) / 16
     assert results["reads_past_the_end"]["findings"][0]["property"] == "memory"
 
 
@@ -110,6 +118,7 @@ def test_sweep_and_profile_take_a_python_file() -> None:
         ("@subject('cats')\ndef f(x): pass", "unknown operation 'cats' (did you mean 'cast'?)"),
         ("@subject('cast')\ndef f(z): pass", "subject f: its parameter 'z' is none of x,"),
         ("@subject('cast', only={'x': 'f61'})\ndef f(x): pass", "unknown dtype 'f61'"),
+        ("@subject('cast', compiles_for='H')\ndef f(x): pass", "or option 'H'"),
         ("@subject\ndef f(x): pass", "name the operation"),
     ],
 )

@@ -102,6 +102,7 @@ def subject(
     promises: Iterable[_Promise] = (),
     needs_gpu: bool = False,
     autotunes: bool = False,
+    compiles_for: Iterable[str] = (),
 ) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
     """Makes a function of torch tensors a subject of `operation`. It can still be called.
 
@@ -124,6 +125,7 @@ def subject(
         *_rules("only", only),
         *_rules("multiple", multiple_of),
         *_rules("same", same_dtype),
+        *(("compiled", value, "") for value in _listed(compiles_for)),
         *_rules("alignment", alignment),
         *_rules("layout", layout),
         *_rules("magnitude", magnitude),

@@ -50,6 +50,32 @@ TEST(Generation, StaysInsideEveryDomainAndSurvivesSaving) {
   }
 }
 
+TEST(Generation, RunsOfCasesShareWhatASubjectCompilesFor) {
+  const Catalog catalog(host, {});
+  const LoadedSubject& subject = catalog.subject("rmsnorm_forward");
+  Domain domain = subject.domain;
+  domain.compiled = {"H", "y"};
+  const Generator generator(subject, domain, a_gpu, 1);
+  std::set<std::int64_t> widths;
+  for (int run = 0; run < 24; ++run) {
+    const Case first = generator.at(run * std::int64_t{32});
+    widths.insert(first.dims.at("H"));
+    std::set<std::int64_t> rows;
+    std::set<Value> inputs;
+    for (int index = run * 32; index < run * 32 + 32; ++index) {
+      const Case c = generator.at(index);
+      ASSERT_EQ(subject.why_unsupported(c, a_gpu), std::nullopt) << index;
+      EXPECT_EQ(c.dims.at("H"), first.dims.at("H"));
+      EXPECT_EQ(c.choices.at("y"), first.choices.at("y"));
+      rows.insert(c.dims.at("N"));
+      inputs.insert(c.choices.at("x"));
+    }
+    EXPECT_GT(rows.size(), 1U) << run;
+    EXPECT_GT(inputs.size(), 1U) << run;
+  }
+  EXPECT_GT(widths.size(), 12U);
+}
+
 TEST(Generation, ReachesTheNotableSizesRecipesAndLayouts) {
   const Catalog catalog(host, {});
   const LoadedSubject& subject = catalog.subject("rmsnorm_forward");

@@ -104,6 +104,13 @@ def tunes(a: Tensor, b: Tensor, d: Tensor, case: warpcheck.Case, tuned: set[str]
     tuned.add(repr(case))
 
 
+@copy(compiles_for=["N"])
+def specialises(x: Tensor, N: int) -> Tensor:
+    with Path("sizes").open("a") as log:
+        print(N, file=log)
+    return x
+
+
 @copy()
 def compiles(x: Tensor) -> Tensor:
     # An import counts as compiling does.
