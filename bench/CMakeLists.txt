@@ -8,3 +8,7 @@ add_executable(guidance guidance.cpp)
 target_link_libraries(guidance PRIVATE warpcheck_fuzz CLI11::CLI11)
 add_dependencies(guidance
   warpcheck_needles warpcheck_needles_host warpcheck_subjects warpcheck_subjects_host)
+
+add_executable(stopwatch stopwatch.cpp)
+target_link_libraries(stopwatch PRIVATE warpcheck_properties CLI11::CLI11)
+add_dependencies(stopwatch warpcheck warpcheck_vendor warpcheck_vendor_host)

@@ -64,9 +64,9 @@ class Mutator {
   std::deque<Guess> cheap_guesses_, dear_guesses_;
   std::deque<Case> neighbours_;  // Of cases that broke new ground.
   std::optional<Guess> last_guess_;
-  const double allowance_;  // Elements that take about as long as a launch's fixed costs.
+  const double allowance_;   // Elements that take about as long as a launch's fixed costs.
   int since_compiling_ = 0;  // Cases since one that the subject may have had to compile for.
-  double credit_ = 0;       // Earned by every case, and spent by those beyond the allowance.
+  double credit_ = 0;        // Earned by every case, and spent by those beyond the allowance.
 };
 
 // About the time that a case takes, in elements.

@@ -134,10 +134,9 @@ Case Generator::attempt(const Domain& domain, std::int64_t index, std::uint64_t 
   Case c{
       .operation = subject_->operation->name, .subject = subject_->name, .seed = own.bits() >> 32};
 
-  const double huge =
-      domain.allows_large && device_.target == WARPCHECK_TARGET_CUDA && attempts < 8
-          ? huge_size_due(index)
-          : 0;
+  const double huge = domain.allows_large && device_.target == WARPCHECK_TARGET_CUDA && attempts < 8
+                          ? huge_size_due(index)
+                          : 0;
   const bool stretches = huge == 0 && domain.allows_large && shared.percent(4);
   const ShapeStyle style = draw_style(shared);
   if (huge != 0) {

@@ -165,7 +165,8 @@ class Runner::Trial {
   }
 
   Ending check_stream() {
-    const bool is_chosen = options_.always_stream || scramble(staged_.c.seed) % 16 == 0 ||
+    const bool is_chosen = options_.always_stream ||
+                           scramble(staged_.c.seed) % cases_per_stream_check == 0 ||
                            options_.properties == bit_of(Property::stream);
     if (!checks(Property::stream) || !is_chosen) return {};
     target_.stream(staged_.c.seed);

@@ -11,9 +11,11 @@
 
 namespace warpcheck {
 
+inline constexpr int cases_per_stream_check = 16;
+
 struct RunOptions {
   unsigned properties = all_properties;
-  bool always_stream = false;  // Otherwise the seed picks one case in 16.
+  bool always_stream = false;  // Otherwise the seed decides.
   bool details = false;
   // Launches once on unwritten outputs and judges nothing, for a sanitizer to watch.
   bool launch_only = false;

@@ -13,3 +13,10 @@ set_tests_properties(python.Wheel PROPERTIES LABELS cpu FIXTURES_SETUP wheel)
 
 add_python_test(Package cpu -m "not gpu")
 add_python_test(Gpu gpu -m gpu)
+
+# That the benchmarks run to their last row. No time is judged.
+add_test(NAME bench.Speed COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/bench/speed
+  --build ${PROJECT_BINARY_DIR} --host --divide 64 --seconds 0.01 --no-compile
+  --parts cases growth kernels)
+set_tests_properties(bench.Speed PROPERTIES LABELS cpu
+  PASS_REGULAR_EXPRESSION "batchnorm \\| 255 x 55, f32 \\| [0-9]" FAIL_REGULAR_EXPRESSION Traceback)

@@ -1,0 +1,47 @@
+"""Prints the tables of docs/speed.md, with PyTorch measured in the same run."""
+
+import argparse
+from pathlib import Path
+
+import torch
+
+import harness
+import kernels
+from setting import Bench
+
+PARTS = {
+    "cases": harness.checked_cases,
+    "commands": harness.commands,
+    "growth": harness.growth,
+    "kernels": kernels.bandwidth,
+    "gemm": kernels.gemm,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("bench/speed", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
+    parser.add_argument("--host", action="store_true", help="use one core, and no GPU")
+    parser.add_argument("--seconds", type=float, default=0.5, help="of repeats, for each median")
+    parser.add_argument("--divide", type=int, default=1, help="every size by this, for a trial")
+    parser.add_argument("--no-compile", action="store_true", help="leave torch.compile out")
+    given = parser.parse_args()
+    if not (given.build / "bin/stopwatch").exists():
+        parser.error(f"{given.build} has no bin/stopwatch; `./run test -N` builds it")
+    if not (given.host or torch.cuda.is_available()):
+        parser.error("PyTorch sees no GPU; --host measures the CPU")
+    if given.divide < 1 or not given.seconds > 0:
+        parser.error("--divide and --seconds are positive")
+
+    bench = Bench(
+        given.build / "bin", not given.host, given.seconds, given.divide, not given.no_compile
+    )
+    torch.set_num_threads(1)
+    device = torch.cuda.get_device_name() if bench.on_gpu else "One core of the CPU"
+    print(f"{device}, PyTorch {torch.__version__}")
+    for part in given.parts:
+        PARTS[part](bench)
+
+
+main()

@@ -1,0 +1,123 @@
+"""The harness's speed: checked cases, whole commands, and growth with a case's size."""
+
+import json
+import random
+import subprocess
+import time
+from tempfile import TemporaryDirectory
+
+import peers
+import workloads
+from setting import Bench, print_head, print_row, shape, verdict
+
+VERDICTS = "passed", "undecided"
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:.3f}" if seconds < 0.01 else f"{1000 * seconds:.0f}"
+
+
+def _small_shapes() -> list[tuple[int, ...]]:
+    dice = random.Random(1)
+    return [(dice.randint(1, 64), dice.randint(1, 512)) for _ in range(100)]
+
+
+def checked_cases(bench: Bench) -> None:
+    large = [bench.sizes(2048, 4096)]
+    steps = []
+    print_head(
+        "Checked case, bf16", "ms", "With all four properties", "PyTorch", "Times its rate", "Aim"
+    )
+    for work, shapes, aim in (
+        (workloads.RMSNORM_FORWARD, _small_shapes(), 5),
+        (workloads.RMSNORM_FORWARD, large, 3),
+        (workloads.RMSNORM_BACKWARD, large, 3),
+        (workloads.GEGLU_BACKWARD, large, 3),
+        (workloads.GEMM, [bench.sizes(2304, 768, 4096)], 0.5),
+    ):
+        name = f"{work.name}, {shape(shapes[0]) if len(shapes) == 1 else 'up to 64 x 512'}"
+        ours = bench.stopwatch("checks", [bench.runnable(work.case(*s, "bf16")) for s in shapes])
+        peer = peers.check_seconds(bench, work, shapes)
+        ratio = peer / ours["seconds"]
+        times = map(_milliseconds, (ours["seconds"], ours["all_properties"], peer))
+        print_row(name, *times, f"{ratio:.2f}", f"{aim}: {verdict(ratio >= aim)}")
+        steps.append((f"{work.name}, {shape(shapes[0])}", ours["steps"]))
+    print_head("Each step alone, ms", *steps[0][1])
+    for name, seconds in steps:
+        print_row(name, *map(_milliseconds, seconds.values()))
+
+
+def _case_rate(bench: Bench, *words: str) -> float:
+    """Of a command that runs for ten times a median's time."""
+    seconds = 10 * bench.seconds
+    with TemporaryDirectory() as out:
+        options = ["--seed=1", f"--time={seconds}s", "--out", out, "--json", "-"]
+        command = [f"{bench.programs}/warpcheck", *words, *options]
+        finished = subprocess.run(command, capture_output=True, text=True)
+    if finished.returncode != 0:
+        raise RuntimeError(finished.stderr)
+    (result,) = json.loads(finished.stdout)["subjects"]
+    return float(sum(result[verdict] for verdict in VERDICTS) / seconds)
+
+
+def _check_everything(bench: Bench) -> tuple[float, float]:
+    """The seconds until the first subject's result, and until the end."""
+    command = [f"{bench.programs}/warpcheck", "check", "--seed=1", f"--target={bench.target}"]
+    command += ["--cases=10"] if bench.divisor > 1 else []
+    start = time.perf_counter()
+    with (
+        TemporaryDirectory() as out,
+        subprocess.Popen([*command, "--out", out], stdout=subprocess.PIPE, text=True) as process,
+    ):
+        ends = [time.perf_counter() for line in process.stdout or () if line.startswith("ok ")]
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return ends[0] - start, time.perf_counter() - start
+
+
+def commands(bench: Bench) -> None:
+    print_head("Command", "Measured", "Aim")
+    first, whole = _check_everything(bench)
+    for name, seconds, aim in ("first result", first, 2), ("default budget", whole, 30):
+        on_gpu = f"{aim} s: {verdict(seconds <= aim)}" if bench.on_gpu else ""
+        print_row(f"`check`, {name}", f"{seconds:.1f} s", on_gpu)
+
+    small = [f"--set={setting}" for setting in ("N=1..64", "H=1..512", "x=bf16", "y=bf16")]
+    rate = _case_rate(bench, "check", "rmsnorm_forward", "--target=host", *small)
+    name = "`check rmsnorm_forward` on `host`, up to 64 x 512"
+    print_row(name, f"{rate:.0f} cases a second", f"500: {verdict(rate >= 500)}")
+
+    fuzz = "fuzz", "rmsnorm_forward", f"--target={bench.target}"
+    alone = 0.0
+    for jobs in (1, 2, 4) if bench.on_gpu else (1, 2):
+        rate = _case_rate(bench, *fuzz, f"--jobs={jobs}")
+        alone = alone or rate
+        aim_text = f"more than one's: {verdict(rate > alone)}" if jobs > 1 else ""
+        print_row(f"`fuzz rmsnorm_forward --jobs {jobs}`", f"{rate:.0f} cases a second", aim_text)
+
+
+def growth(bench: Bench) -> None:
+    """From each operation's largest standard case to one with ten times the rows."""
+    print_head("Ten times, f32", "Time grows by", "Tensors, MiB", "Memory, MiB", "Memory's slope")
+    for work, full in (
+        (workloads.RMSNORM_FORWARD, (2048, 4096)),
+        (workloads.RMSNORM_BACKWARD, (2048, 4096)),
+        (workloads.GEGLU_BACKWARD, (4096, 2048)),
+        (workloads.BATCHNORM, (256, 1024)),
+        (workloads.GEMM, (768, 3072, 4096)),
+    ):
+        rows, *rest = bench.sizes(*full)
+        # The host's kernel would take an hour.
+        if work is workloads.GEMM and not bench.on_gpu:
+            continue
+        small, large = (
+            bench.stopwatch("growth", [work.case(factor * rows, *rest, "f32")])
+            for factor in (1, 10)
+        )
+        slope = (large["memory"] - small["memory"]) / (large["bytes"] - small["bytes"])
+        print_row(
+            f"{work.name}, {shape([10 * rows, *rest])}",
+            f"{large['seconds'] / small['seconds']:.1f}",
+            *(f"{large[key] / 2**20:.0f}" for key in ("bytes", "memory")),
+            f"{slope:.2f}",
+        )

@@ -1,0 +1,58 @@
+"""What the parts share: the settings, warpcheck's programs and the tables."""
+
+import json
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from workloads import Case
+
+
+@dataclass(frozen=True)
+class Bench:
+    programs: Path
+    on_gpu: bool
+    seconds: float
+    divisor: int
+    compiles: bool
+
+    @property
+    def target(self) -> str:
+        return "cuda" if self.on_gpu else "host"
+
+    def sizes(self, *full: int) -> tuple[int, ...]:
+        return tuple(max(1, size // self.divisor) for size in full)
+
+    def stopwatch(self, what: str, cases: Iterable[Case]) -> Any:
+        with NamedTemporaryFile("w", suffix=".jsonl") as file:
+            file.writelines(json.dumps(case) + "\n" for case in cases)
+            file.flush()
+            command = [f"{self.programs}/stopwatch", what, file.name, f"--seconds={self.seconds}"]
+            command += [] if self.on_gpu else ["--host"]
+            return json.loads(subprocess.check_output(command))
+
+    def runnable(self, case: Case) -> Case:
+        """The host has no cuBLASLt, so the plain kernel stands in for `gemm` there."""
+        is_library = case["op"] == "gemm" and not self.on_gpu
+        return {**case, "subject": "gemm_tiled"} if is_library else case
+
+
+def shape(sizes: Sequence[int]) -> str:
+    return " x ".join(map(str, sizes))
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "**missed**"
+
+
+def print_row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def print_head(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")

@@ -1,0 +1,194 @@
+// Times production subjects on the cases of a file, for bench/speed, and prints a JSON object.
+#include <sys/resource.h>
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "core/case_file.hpp"
+#include "core/case_json.hpp"
+#include "core/text.hpp"
+#include "properties/clock.hpp"
+#include "properties/runner.hpp"
+
+namespace warpcheck {
+namespace {
+
+constexpr unsigned checked = bit_of(Property::accuracy) | bit_of(Property::memory);
+
+class Timer {
+ public:
+  Timer(WarpcheckTarget kind, const std::string& file, double seconds)
+      : target_(kind == WARPCHECK_TARGET_CUDA ? make_cuda_target() : make_host_target()),
+        catalog_(kind, {library_folder() / "libwarpcheck_vendor.so"}, true),
+        seconds_(seconds) {
+    for (const CaseDocument& document : read_case_documents(file)) {
+      const LoadedSubject& subject = catalog_.subject(subject_named_by(*document.json, catalog_));
+      cases_.emplace_back(&subject, case_from_json(*document.json, subject));
+    }
+  }
+
+  // The mean of a checked case, and the memory that the cases took.
+  Json growth() {
+    const double before = bytes_in_use();
+    Runner runner(*target_, target_->free_bytes());
+    const double seconds = per_case(runner, {.properties = checked});
+    return {{"seconds", seconds},
+            {"memory", bytes_in_use() - before},
+            {"bytes", tensor_bytes(*cases_.front().first, cases_.front().second)}};
+  }
+
+  // The mean of a checked case, of one under all four properties, and of each step of the first.
+  Json checks() {
+    Runner runner(*target_, target_->free_bytes());
+    const double three = per_case(runner, {.properties = checked | bit_of(Property::determinism)});
+    const double four = per_case(runner, {.always_stream = true});
+    return {{"seconds", per_case(runner, {.properties = checked})},
+            {"all_properties", three + (four - three) / cases_per_stream_check},
+            {"steps", steps(*cases_.front().first, cases_.front().second)}};
+  }
+
+  // For each case, the subject's launch alone. One that does not pass gets a reason instead.
+  Json launches() {
+    Json results = Json::array();
+    for (const auto& [subject, c] : cases_) {
+      const Outcome outcome =
+          Runner(*target_, target_->free_bytes()).run(*subject, c, {.properties = checked});
+      if (outcome.ends_worker) throw UsageError(subject->name + ": " + outcome.message);
+      results.push_back(has_passed(outcome) ? Json{{"seconds", launch_seconds(*subject, c)},
+                                                   {"bytes", tensor_bytes(*subject, c)}}
+                                            : Json{{"reason", why_not_passed(outcome)}});
+    }
+    return {{"launches", results}};
+  }
+
+ private:
+  // A case in its memory, with its inputs filled in.
+  struct Prepared {
+    Prepared(Target& target, const LoadedSubject& subject, const Case& c)
+        : stage(target), staged(stage, subject, c) {
+      WarpcheckCall& call = staged.binding.call;
+      if (subject.abi->workspace != nullptr)
+        subject.abi->workspace(subject.abi->self, &call, &call.workspace_bytes);
+      staged.place();
+      staged.prepare(poisons[0]);
+      target.synchronize();
+    }
+
+    void launch() {
+      const WarpcheckSubject& abi = *staged.subject.abi;
+      if (abi.launch(abi.self, &staged.binding.call) != WARPCHECK_OK)
+        throw UsageError(staged.subject.name + ": " + staged.binding.said["reason"]);
+    }
+
+    Stage stage;
+    StagedCase staged;
+  };
+
+  static bool has_passed(const Outcome& outcome) {
+    return outcome.verdict == Verdict::passed || outcome.verdict == Verdict::undecided;
+  }
+  static std::string why_not_passed(const Outcome& outcome) {
+    return outcome.failed() ? "its result is wrong" : outcome.message;
+  }
+
+  static double tensor_bytes(const LoadedSubject& subject, const Case& c) {
+    std::int64_t bytes = 0;
+    for (const Layout& layout : subject.domain.layouts(c))
+      bytes += layout.stored() * size_of(layout.dtype);
+    return static_cast<double>(bytes);
+  }
+
+  // Up to a constant. A stage keeps its memory, so on a GPU too this is the most that was used.
+  double bytes_in_use() const {
+    if (target_->executor().on_gpu) return -static_cast<double>(target_->free_bytes());
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return 1024.0 * static_cast<double>(usage.ru_maxrss);
+  }
+
+  // The first run only warms up.
+  double median_seconds(const std::function<void()>& body) const {
+    std::vector<double> times;
+    body();
+    target_->synchronize();
+    for (const Stopwatch all; times.empty() || all.seconds() < seconds_;) {
+      const Stopwatch one;
+      body();
+      target_->synchronize();
+      times.push_back(one.seconds());
+    }
+    std::sort(times.begin(), times.end());
+    return times[times.size() / 2];
+  }
+
+  double per_case(Runner& runner, const RunOptions& options) const {
+    const double seconds = median_seconds([&] {
+      for (const auto& [subject, c] : cases_) {
+        const Outcome outcome = runner.run(*subject, c, options);
+        if (!has_passed(outcome)) throw UsageError(subject->name + ": " + why_not_passed(outcome));
+      }
+    });
+    return seconds / static_cast<double>(cases_.size());
+  }
+
+  // Each step is waited for, so on a GPU they add up to more than a case.
+  Json steps(const LoadedSubject& subject, const Case& c) const {
+    Prepared prepared(*target_, subject, c);
+    StagedCase& staged = prepared.staged;
+    const Contract contract = subject.contract(staged.binding.call);
+    Json steps;
+    steps["fill"] = median_seconds([&] { staged.prepare(poisons[0]); });
+    steps["launch"] = median_seconds([&] { prepared.launch(); });
+    steps["inspect"] = median_seconds([&] { staged.inspect(); });
+    steps["oracle and judge"] = median_seconds([&] { staged.judge(contract); });
+    return steps;
+  }
+
+  // A graph of several launches leaves the CPU's share out.
+  double launch_seconds(const LoadedSubject& subject, const Case& c) const {
+    Prepared prepared(*target_, subject, c);
+    const int launches = target_->executor().on_gpu ? 20 : 1;
+    const auto error = target_->capture([&] {
+      for (int i = 0; i < launches; ++i) prepared.launch();
+    });
+    if (error) throw UsageError(subject.name + ": " + *error);
+    return median_seconds([&] { target_->replay_capture(); }) / launches;
+  }
+
+  std::unique_ptr<Target> target_;
+  Catalog catalog_;
+  double seconds_;
+  std::vector<std::pair<const LoadedSubject*, Case>> cases_;
+};
+
+}  // namespace
+}  // namespace warpcheck
+
+int main(int count, char** words) {
+  try {
+    std::string what;
+    std::string file;
+    bool on_host = false;
+    double seconds = 0.3;
+    CLI::App app("Times production subjects. bench/speed runs it.");
+    app.add_option("what", what)
+        ->required()
+        ->check(CLI::IsMember({"checks", "growth", "launches"}));
+    app.add_option("cases", file)->required();
+    app.add_flag("--host", on_host, "Use no GPU");
+    app.add_option("--seconds", seconds, "Of repeats, for each median");
+    CLI11_PARSE(app, count, words);
+    warpcheck::Timer timer(on_host ? WARPCHECK_TARGET_HOST : WARPCHECK_TARGET_CUDA, file, seconds);
+    const warpcheck::Json result = what == "checks"   ? timer.checks()
+                                   : what == "growth" ? timer.growth()
+                                                      : timer.launches();
+    std::puts(result.dump().c_str());
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "stopwatch: %s\n", error.what());
+    return 2;
+  }
+}
