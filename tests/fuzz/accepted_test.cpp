@@ -40,10 +40,12 @@ TEST_F(Accepted, FailuresFailNoDriverAndAreCounted) {
 }
 
 TEST_F(Accepted, AConditionSeesTheStepOfAVector) {
-  write("odd.json", R"({"op": "cast", "subject": "wrong_when_odd", "dims": {"N": 5},
-                        "tensors": {"x": {"step": 3}}})");
-  accept("wrong_when_odd", "accuracy", "x.step = 3");
-  EXPECT_EQ(run_mine("replay odd.json --accept known.json").subject().at("accepted"), 1);
+  write("gaps.json", R"({"op": "cast", "subject": "ignores_steps", "dims": {"N": 5},
+                         "tensors": {"x": {"step": 3}}})");
+  accept("ignores_steps", "accuracy", "x.step = 3");
+  EXPECT_EQ(run_mine("replay gaps.json --accept known.json").subject().at("accepted"), 1);
+  accept("ignores_steps", "accuracy", "x.step = 2");
+  EXPECT_EQ(run_mine("replay gaps.json --accept known.json").code, 1);
 }
 
 TEST_F(Accepted, ACrashCostsAWorkerAndTheSearchGoesOn) {

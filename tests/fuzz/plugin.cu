@@ -47,6 +47,11 @@ WARPCHECK_SUBJECT(wrong_when_odd, "cast") {
   copy_unless(subject, [](std::int64_t n) { return n % 2 == 1 && !exists("fixed"); });
 }
 
+WARPCHECK_SUBJECT(ignores_steps, "cast") {
+  copy_unless(subject, [](std::int64_t) { return false; });
+  subject.domain.any_strides("x");
+}
+
 WARPCHECK_SUBJECT(two_faults, "cast") {
   copy_unless(subject, [](std::int64_t n) { return n % 2 == 1 || n == 2718; });
 }

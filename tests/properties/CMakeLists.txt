@@ -10,6 +10,6 @@ function(discover label filter)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES LABELS ${label} ${ARGN})
 endfunction()
 discover(cpu "-Gpu*:Slow*")
-discover(slow "Slow*")
+discover(slow "Slow*" COST 500)  # So that it starts early.
 # Each takes up to half of the GPU's memory.
 discover(gpu "Gpu*" RESOURCE_LOCK gpu)
