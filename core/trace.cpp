@@ -16,20 +16,26 @@ std::uint64_t place_of(const void* caller) {
          reinterpret_cast<std::uintptr_t>(&warpcheck_trace);
 }
 
+// Only a campaign listens. Without it, each call is a return with no jump before it.
+template <typename Listener>
+bool is_listening(Listener listener) {
+  return __builtin_expect(listener != nullptr, 0) != 0;
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the compilers' names.
 #define WARPCHECK_CALLER place_of(__builtin_return_address(0))
 #define WARPCHECK_TRACE_INTEGERS(name, Integer)                 \
   void __sanitizer_cov_trace_##name(Integer a, Integer b) {     \
-    if (warpcheck_trace.integers == nullptr) return;            \
+    if (!is_listening(warpcheck_trace.integers)) return;        \
     warpcheck_trace.integers(WARPCHECK_CALLER, a, b, sizeof a); \
   }
 
 extern "C" {
 
 void __sanitizer_cov_trace_pc() {
-  if (warpcheck_trace.block != nullptr) warpcheck_trace.block(WARPCHECK_CALLER);
+  if (is_listening(warpcheck_trace.block)) warpcheck_trace.block(WARPCHECK_CALLER);
 }
 
 WARPCHECK_TRACE_INTEGERS(cmp1, std::uint8_t)
@@ -42,11 +48,11 @@ WARPCHECK_TRACE_INTEGERS(const_cmp4, std::uint32_t)
 WARPCHECK_TRACE_INTEGERS(const_cmp8, std::uint64_t)
 
 void __sanitizer_cov_trace_cmpf(float a, float b) {
-  if (warpcheck_trace.reals != nullptr) warpcheck_trace.reals(WARPCHECK_CALLER, a, b);
+  if (is_listening(warpcheck_trace.reals)) warpcheck_trace.reals(WARPCHECK_CALLER, a, b);
 }
 
 void __sanitizer_cov_trace_cmpd(double a, double b) {
-  if (warpcheck_trace.reals != nullptr) warpcheck_trace.reals(WARPCHECK_CALLER, a, b);
+  if (is_listening(warpcheck_trace.reals)) warpcheck_trace.reals(WARPCHECK_CALLER, a, b);
 }
 
 // `cases` holds their count, their width in bits, and then their values.
