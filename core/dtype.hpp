@@ -54,6 +54,19 @@ WARPCHECK_PORTABLE int exponent_of(double value) {
 WARPCHECK_PORTABLE bool is_nan(double value) { return value != value; }
 WARPCHECK_PORTABLE bool is_finite(double value) { return fabs(value) < infinity; }
 
+// Of magnitudes, whose bits are in the order of their values. On a CPU, fmax and fmin are calls,
+// and a comparison of doubles becomes a branch.
+WARPCHECK_PORTABLE double greater_size(double a, double b) {
+  const auto left = reinterpret_bits<std::int64_t>(a);
+  const auto right = reinterpret_bits<std::int64_t>(b);
+  return reinterpret_bits<double>(left > right ? left : right);
+}
+WARPCHECK_PORTABLE double lesser_size(double a, double b) {
+  const auto left = reinterpret_bits<std::int64_t>(a);
+  const auto right = reinterpret_bits<std::int64_t>(b);
+  return reinterpret_bits<double>(left < right ? left : right);
+}
+
 struct Format {
   int precision;     // Significant bits, the hidden one included.
   int min_exponent;  // Of the smallest normal number.
@@ -61,6 +74,10 @@ struct Format {
 
   WARPCHECK_PORTABLE double smallest_normal() const { return power_of_two(min_exponent); }
   WARPCHECK_PORTABLE double smallest() const { return power_of_two(min_exponent - precision + 1); }
+  // One step past the largest value, where infinity lies.
+  WARPCHECK_PORTABLE double overflow() const {
+    return largest + power_of_two(exponent_of(largest) + 1 - precision);
+  }
   WARPCHECK_PORTABLE double unit_roundoff() const { return power_of_two(-precision); }
 };
 
@@ -120,9 +137,15 @@ WARPCHECK_PORTABLE std::uint32_t encode(double value, Dtype dtype, bool saturate
   const std::uint32_t sign_bit = 1U << (8 * size_of(dtype) - 1);
   if (is_nan(value)) return sign_bit - 1;
   const Format format = format_of(dtype);
-  const auto magnitude =
-      static_cast<std::uint32_t>(ordinal(round_to(fabs(value), format, saturate), format));
-  return reinterpret_bits<std::int64_t>(value) < 0 ? magnitude | sign_bit : magnitude;
+  const double size = lesser_size(fabs(value), saturate ? format.largest : format.overflow());
+  const int exponent = exponent_of(greater_size(size, format.smallest_normal()));
+  // As in round_to. The sum's last bits count the steps, and the hidden bit joins the exponent.
+  const double shifted = size + power_of_two(exponent + 53 - format.precision);
+  const std::uint32_t magnitude =
+      (static_cast<std::uint32_t>(exponent - format.min_exponent) << (format.precision - 1)) +
+      static_cast<std::uint32_t>(reinterpret_bits<std::uint64_t>(shifted));
+  return magnitude |
+         sign_bit * static_cast<std::uint32_t>(reinterpret_bits<std::uint64_t>(value) >> 63);
 }
 
 WARPCHECK_PORTABLE double decode(std::uint32_t bits, Dtype dtype) {

@@ -112,11 +112,10 @@ class Product {
     ++factors_;
     inexact_factors_ += factor.is_power_of_two() ? 0 : 1;
     zero_ = zero_ || reach == 0;
-    if (reach > 1) {
-      growth_ *= reach;
-      ++large_factors_;
-    }
-    if (factor.least() < 1) shrinkage_ *= factor.least();
+    // Factors lie on either side of 1 at random, so a CPU would mispredict branches here.
+    growth_ *= greater_size(reach, 1);
+    large_factors_ += static_cast<int>(reach > 1);
+    shrinkage_ *= lesser_size(factor.least(), 1);
     return *this;
   }
 

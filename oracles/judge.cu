@@ -15,8 +15,14 @@ struct JudgeElement {
     const Division at = divide(index, window.columns);
     const std::int64_t row = window.row + at.quotient;
     const std::int64_t column = window.column + at.remainder;
-    const Allowed allowed = rounding.allowed(bounds[index]);
+    const std::uint32_t bits = output.bits(row, column);
+    const double got = decode(bits, output.dtype);
     counts[Tally::judged] += 1;
+    if (rounding.is_plainly_right(got, bounds[index])) {
+      counts[Tally::nonzero] += 1;
+      return;
+    }
+    const Allowed allowed = rounding.allowed(bounds[index]);
     if (allowed.anything) {
       counts[Tally::unbounded] += 1;
       return;
@@ -25,8 +31,6 @@ struct JudgeElement {
       counts[Tally::nonzero] += 1;
       counts[Tally::zero_passes] += allowed.admits(0) ? 1 : 0;
     }
-    const std::uint32_t bits = output.bits(row, column);
-    const double got = decode(bits, output.dtype);
     if (allowed.admits(got)) {
       if (got != allowed.expected) record_admitted(got, allowed, bounds[index]);
       return;

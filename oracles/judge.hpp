@@ -45,6 +45,14 @@ struct FinalRounding {
             false};
   }
 
+  // The usual element, which takes one rounding to judge instead of three: it is the expected
+  // value, and its bound does not allow zero.
+  WARPCHECK_PORTABLE bool is_plainly_right(double got, const WarpcheckBound& bound) const {
+    const double least = fabs(bound.value) - fabs(bound.error);
+    return least >= greater_size(flushed, format.smallest()) &&
+           got == round_to(bound.value, format, saturates);
+  }
+
   Dtype dtype;
   Format format;
   double flushed;

@@ -165,6 +165,18 @@ TEST_P(Formats, EncodeAsCudaDoes) {
   }
 }
 
+// CUDA has no saturating conversion to the wider formats.
+TEST_P(Formats, EncodeWhatTheyRoundTo) {
+  for (const double value : probes()) {
+    for (const bool saturate : {false, true}) {
+      const double rounded = round_to(value, format, saturate);
+      ASSERT_PRED2(identical, cuda_decode(encode(value, dtype, saturate)),
+                   dtype == Dtype::e4m3 && std::isinf(rounded) ? NAN : rounded)
+          << std::hexfloat << value;
+    }
+  }
+}
+
 // Patterns of one sign are in the order of their values, so a distance is a difference of patterns.
 TEST_P(Formats, CountUlpsAsStepsBetweenPatterns) {
   const std::vector<std::uint32_t> all = patterns();

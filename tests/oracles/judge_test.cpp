@@ -91,6 +91,32 @@ TEST(Judge, FollowsTheContractOnNanAndZeros) {
   EXPECT_FALSE(passes(0, {0x1p-126, 0}, Dtype::f32, {.flush_subnormals = true}));
 }
 
+TEST(Judge, TakesItsShortCutOnlyWhereTheWholeRuleAgrees) {
+  int short_cuts = 0;
+  const auto try_bounds_of = [&](const FinalRounding& rounding, double value) {
+    for (const double error : {0.0, -0.0, value / 2, value, 2 * value, infinity, not_a_number}) {
+      const Allowed allowed = rounding.allowed({value, error});
+      for (const double got : {allowed.expected, allowed.low, -value, 0.0, not_a_number}) {
+        if (!rounding.is_plainly_right(got, {value, error})) continue;
+        ++short_cuts;
+        ASSERT_TRUE(got == allowed.expected && allowed.admits(got) && !allowed.admits(0))
+            << name_of(rounding.dtype) << std::hexfloat << ": " << value << " +- " << error;
+      }
+    }
+  };
+  for (const Contract& contract : {Contract{}, Contract{.flush_subnormals = true},
+                                   Contract{.overflow = WARPCHECK_OVERFLOW_UNSATURATED}}) {
+    for (const Dtype dtype : all_dtypes) {
+      for (int exponent = -155; exponent < 132; ++exponent) {
+        for (const double significand : {1.0, -1.0, 1.5, -1.999, infinity, not_a_number}) {
+          try_bounds_of(FinalRounding(contract, dtype), std::ldexp(significand, exponent));
+        }
+      }
+    }
+  }
+  EXPECT_GT(short_cuts, 10'000);
+}
+
 TEST(Judge, IsUndecidedWhenOverATenthIsUnbounded) {
   EXPECT_FALSE(is_undecided(10, {0, INFINITY}));
   EXPECT_TRUE(is_undecided(11, {0, INFINITY}));
