@@ -35,12 +35,15 @@ def checked_cases(bench: Bench) -> None:
         (workloads.GEGLU_BACKWARD, large, 3),
         (workloads.GEMM, [bench.sizes(2304, 768, 4096)], 0.5),
     ):
+        if not bench.runs(work):
+            continue
         name = f"{work.name}, {shape(shapes[0]) if len(shapes) == 1 else 'up to 64 x 512'}"
-        ours = bench.stopwatch("checks", [bench.runnable(work.case(*s, "bf16")) for s in shapes])
+        ours = bench.stopwatch("checks", [work.case(*sizes, "bf16") for sizes in shapes])
         peer = peers.check_seconds(bench, work, shapes)
         ratio = peer / ours["seconds"]
         times = map(_milliseconds, (ours["seconds"], ours["all_properties"], peer))
-        print_row(name, *times, f"{ratio:.2f}", f"{aim}: {verdict(ratio >= aim)}")
+        on_gpu = f"{aim}: {verdict(ratio >= aim)}" if bench.on_gpu else ""
+        print_row(name, *times, f"{ratio:.2f}", on_gpu)
         steps.append((f"{work.name}, {shape(shapes[0])}", ours["steps"]))
     print_head("Each step alone, ms", *steps[0][1])
     for name, seconds in steps:
@@ -106,10 +109,9 @@ def growth(bench: Bench) -> None:
         (workloads.BATCHNORM, (256, 1024)),
         (workloads.GEMM, (768, 3072, 4096)),
     ):
-        rows, *rest = bench.sizes(*full)
-        # The host's kernel would take an hour.
-        if work is workloads.GEMM and not bench.on_gpu:
+        if not bench.runs(work):
             continue
+        rows, *rest = bench.sizes(*full)
         small, large = (
             bench.stopwatch("growth", [work.case(factor * rows, *rest, "f32")])
             for factor in (1, 10)

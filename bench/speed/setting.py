@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from workloads import Case
+from workloads import GEMM, Case, Workload
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,9 @@ class Bench:
             command += [] if self.on_gpu else ["--host"]
             return json.loads(subprocess.check_output(command))
 
-    def runnable(self, case: Case) -> Case:
-        """The host has no cuBLASLt, so the plain kernel stands in for `gemm` there."""
-        is_library = case["op"] == "gemm" and not self.on_gpu
-        return {**case, "subject": "gemm_tiled"} if is_library else case
+    def runs(self, work: Workload) -> bool:
+        """The host has no cuBLASLt."""
+        return self.on_gpu or work is not GEMM
 
 
 def shape(sizes: Sequence[int]) -> str:
