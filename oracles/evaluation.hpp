@@ -29,11 +29,12 @@ struct UnderArithmetic {
   WARPCHECK_PORTABLE void operator()(std::int64_t index) const { body(index); }
 };
 
-// Lane l of a segment takes its terms l, l + lanes, and so on.
+// Lane l of a segment takes its terms begin + l, begin + l + lanes, and so on. Unless `begin` is 0,
+// it goes on from its total so far.
 template <typename Total, typename Terms>
 struct ReduceLanes {
   Terms terms;
-  std::int64_t segments, length, lanes;
+  std::int64_t segments, begin, end, lanes;
   bool along_rows;  // Decides which threads are neighbours, and nothing else.
   Total* totals;
 
@@ -41,8 +42,8 @@ struct ReduceLanes {
     const Division at = divide(index, along_rows ? lanes : segments);
     const std::int64_t segment = along_rows ? at.quotient : at.remainder;
     const std::int64_t lane = along_rows ? at.remainder : at.quotient;
-    Total sum{};
-    for (std::int64_t i = lane; i < length; i += lanes) sum.add(terms(segment, i));
+    Total sum = begin == 0 ? Total{} : totals[segment * lanes + lane];
+    for (std::int64_t i = begin + lane; i < end; i += lanes) sum.add(terms(segment, i));
     totals[segment * lanes + lane] = sum;
   }
 };
@@ -117,8 +118,15 @@ class Evaluation : public CaseView {
       if (length <= 48) lanes = 1;
     }
     Total* totals = allocate<Total>(segments * lanes);
-    for_each(segments * lanes,
-             detail::ReduceLanes<Total, Terms>{terms, segments, length, lanes, along_rows, totals});
+    // A CPU goes down columns a few rows at a time, so that those stay in its cache.
+    const std::int64_t strip = executor.on_gpu || along_rows ? length : 8 * lanes;
+    std::int64_t begin = 0;
+    do {
+      const std::int64_t end = std::min(length, begin + strip);
+      for_each(segments * lanes, detail::ReduceLanes<Total, Terms>{terms, segments, begin, end,
+                                                                   lanes, along_rows, totals});
+      begin = end;
+    } while (begin < length);
     if (lanes == 1) return totals;
     return reduce<Total>(detail::Partials<Total>{totals, lanes}, segments, lanes, true, order);
   }
