@@ -1,11 +1,10 @@
 // Times production subjects on the cases of a file, for bench/speed, and prints a JSON object.
-#include <sys/resource.h>
-
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 
 #include "core/case_file.hpp"
 #include "core/case_json.hpp"
@@ -104,9 +103,13 @@ class Timer {
   // Up to a constant. A stage keeps its memory, so on a GPU too this is the most that was used.
   double bytes_in_use() const {
     if (target_->executor().on_gpu) return -static_cast<double>(target_->free_bytes());
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return 1024.0 * static_cast<double>(usage.ru_maxrss);
+    // getrusage would start from the peak of the program that ran this one.
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != "VmHWM:";) {
+    }
+    double kibibytes = 0;
+    status >> kibibytes;
+    return 1024 * kibibytes;
   }
 
   // The first run only warms up.
