@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from program import SUBJECTS, report
+from program import SUBJECTS, report, run
 
 pytestmark = pytest.mark.gpu
 
@@ -16,7 +16,7 @@ def checked(tmp_path_factory: pytest.TempPathFactory) -> dict[str, Any]:
     return report("check", SUBJECTS / "triton_assorted.py", *options, folder=folder)
 
 
-@pytest.mark.parametrize("name", ["tunes", "allocates"])
+@pytest.mark.parametrize("name", ["tunes", "allocates", "specialises"])
 def test_a_correct_subject_passes(checked: dict[str, Any], name: str) -> None:
     assert checked[name]["passed"] == 200, checked[name]["text"]
 
@@ -29,6 +29,15 @@ def test_an_illegal_address_is_a_finding(checked: dict[str, Any]) -> None:
 
 def test_another_stream_is_a_finding(checked: dict[str, Any]) -> None:
     assert checked["leaves_its_stream"]["findings"][0]["property"] == "stream"
+
+
+def test_a_sanitizer_watches_a_python_subject() -> None:
+    load = "--load", SUBJECTS / "triton_assorted.py", "--sanitizer", "memcheck"
+    case = '{"op": "cast", "subject": "overruns", "dims": {"N": %d}, "dtypes": {"x": "f32", "y": "f32"}}'
+    Path("inside.json").write_text(case % 2)
+    Path("outside.json").write_text(case % 3)
+    assert "memcheck found nothing" in run("replay", *load, "inside.json").stdout
+    assert "Invalid __global__ read" in run("replay", *load, "outside.json").stdout
 
 
 def test_a_file_may_start_cuda_and_use_torch_compile() -> None:

@@ -18,6 +18,12 @@ def copy_kernel(x, y, size, BLOCK: tl.constexpr):
     tl.store(y + at, tl.load(x + at, mask=at < size), mask=at < size)
 
 
+@triton.jit
+def exact_kernel(x, y, SIZE: tl.constexpr):
+    at = tl.program_id(0) * 128 + tl.arange(0, 128)
+    tl.store(y + at, tl.load(x + at, mask=at < SIZE), mask=at < SIZE)
+
+
 @triton.autotune([triton.Config({"BLOCK": block}) for block in (128, 256)], key=[])
 @triton.jit
 def add_kernel(x, y, size, BLOCK: tl.constexpr):
@@ -46,3 +52,8 @@ def leaves_its_stream(x: Tensor, y: Tensor) -> None:
 @copy(promises=["determinism", "stream_order", "graph_capture"])
 def allocates(x: Tensor) -> Tensor:
     return x.clone()
+
+
+@copy(compiles_for=["N"])
+def specialises(x: Tensor, y: Tensor, N: int) -> None:
+    exact_kernel[(triton.cdiv(N, 128),)](x, y, N)
