@@ -8,8 +8,18 @@
 
 #ifdef __CUDACC__
 #define WARPCHECK_PORTABLE __host__ __device__ __forceinline__
+#define WARPCHECK_OUT_OF_LINE __host__ __device__ __noinline__ inline
 #else
 #define WARPCHECK_PORTABLE inline
+#define WARPCHECK_OUT_OF_LINE inline
+#endif
+
+// For a GPU's loops only.
+#ifdef __CUDA_ARCH__
+#define WARPCHECK_PRAGMA(words) _Pragma(#words)
+#define WARPCHECK_UNROLL(times) WARPCHECK_PRAGMA(unroll times)
+#else
+#define WARPCHECK_UNROLL(times)
 #endif
 
 namespace warpcheck {
@@ -37,7 +47,7 @@ template <typename To, typename From>
 WARPCHECK_PORTABLE To reinterpret_bits(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(static_cast<void*>(&to), &from, sizeof to);
   return to;
 }
 
@@ -132,13 +142,13 @@ WARPCHECK_PORTABLE std::int64_t ulp_distance(double a, double b, const Format& f
   return difference < 0 ? -difference : difference;
 }
 
-// The bits of the nearest value. Every NaN becomes the positive one with all bits set.
-WARPCHECK_PORTABLE std::uint32_t encode(double value, Dtype dtype, bool saturate) {
+// The bits of the nearest value to one that is not NaN.
+WARPCHECK_PORTABLE std::uint32_t encode_number(double value, Dtype dtype, bool saturate) {
   const std::uint32_t sign_bit = 1U << (8 * size_of(dtype) - 1);
-  if (is_nan(value)) return sign_bit - 1;
   const Format format = format_of(dtype);
   const double size = lesser_size(fabs(value), saturate ? format.largest : format.overflow());
-  const int exponent = exponent_of(greater_size(size, format.smallest_normal()));
+  const int own = exponent_of(size);
+  const int exponent = own > format.min_exponent ? own : format.min_exponent;
   // As in round_to. The sum's last bits count the steps, and the hidden bit joins the exponent.
   const double shifted = size + power_of_two(exponent + 53 - format.precision);
   const std::uint32_t magnitude =
@@ -146,6 +156,12 @@ WARPCHECK_PORTABLE std::uint32_t encode(double value, Dtype dtype, bool saturate
       static_cast<std::uint32_t>(reinterpret_bits<std::uint64_t>(shifted));
   return magnitude |
          sign_bit * static_cast<std::uint32_t>(reinterpret_bits<std::uint64_t>(value) >> 63);
+}
+
+// Every NaN becomes the positive one with all bits set.
+WARPCHECK_PORTABLE std::uint32_t encode(double value, Dtype dtype, bool saturate) {
+  return is_nan(value) ? (1U << (8 * size_of(dtype) - 1)) - 1
+                       : encode_number(value, dtype, saturate);
 }
 
 WARPCHECK_PORTABLE double decode(std::uint32_t bits, Dtype dtype) {

@@ -33,9 +33,10 @@ struct TensorView {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t column_stride = 0;
-  // The axes that make the rows, fastest first. An extent of 0 marks the slowest.
+  // The axes that make the rows, fastest first and without the slowest. Those of extent 1 have 0.
   std::int64_t row_extents[Rank - 1] = {};
   std::int64_t row_strides[Rank - 1] = {};
+  std::int64_t slowest_stride = 0;
 
   TensorView() = default;
 
@@ -49,20 +50,21 @@ struct TensorView {
     }
     for (int slot = 0; axis >= 0; --axis, ++slot) {
       rows *= tensor.shape[axis];
-      row_extents[slot] = axis == 0 ? 0 : tensor.shape[axis];
-      row_strides[slot] = tensor.strides[axis];
+      row_extents[slot] = axis == 0 || tensor.shape[axis] == 1 ? 0 : tensor.shape[axis];
+      slowest_stride = row_strides[slot] = tensor.strides[axis];
     }
   }
 
   WARPCHECK_PORTABLE std::int64_t offset(std::int64_t row, std::int64_t column) const {
     std::int64_t sum = column * column_stride;
+    WARPCHECK_UNROLL(Rank)
     for (int slot = 0; slot < Rank - 2; ++slot) {
-      if (row_extents[slot] == 0) return sum + row * row_strides[slot];
+      if (row_extents[slot] == 0) continue;
       const Division parts = divide(row, row_extents[slot]);
       sum += parts.remainder * row_strides[slot];
       row = parts.quotient;
     }
-    return sum + row * row_strides[Rank - 2];
+    return sum + row * slowest_stride;
   }
 
   WARPCHECK_PORTABLE std::uint32_t bits(std::int64_t row, std::int64_t column) const {

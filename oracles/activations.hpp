@@ -7,18 +7,20 @@
 #include <string_view>
 
 #include "oracles/exponential.hpp"
-#include "oracles/expressions.hpp"
+#include "oracles/rows.hpp"
 
 namespace warpcheck {
 
 // Covers x / (1 + exp(-x)) too.
-WARPCHECK_PORTABLE Product silu(Bounded x) { return x * sigmoid(x); }
+WARPCHECK_PORTABLE Factors<2> silu(Bounded x) { return x * sigmoid(x); }
+
+WARPCHECK_PORTABLE Bounded one_plus_erf(Bounded x) {
+  const Bounded cdf = normal_cdf(x);
+  return {2 * cdf.value, 2 * cdf.error};
+}
 
 // The halving is a factor of its own, since it may come first and underflow, or last.
-WARPCHECK_PORTABLE Product gelu_erf(Bounded x) {
-  const Bounded cdf = normal_cdf(x);
-  return x * 0.5 * Bounded(2 * cdf.value, 2 * cdf.error);
-}
+WARPCHECK_PORTABLE Factors<3> gelu_erf(Bounded x) { return x * 0.5 * one_plus_erf(x); }
 
 // NaN stays NaN.
 WARPCHECK_PORTABLE Bounded relu(Bounded x) {
@@ -26,38 +28,33 @@ WARPCHECK_PORTABLE Bounded relu(Bounded x) {
   return {0, fmax(0.0, x.value + x.error)};
 }
 
-// The gradients take that of the activation's result, as factors that may join in any order.
-
-// s (1 + x (1 - s)) with s = sigmoid(x).
-WARPCHECK_PORTABLE Product silu_gradient(Bounded x, Product upstream) {
-  const Bounded s = sigmoid(x);
-  const Bounded rest = x * (1.0 - s);
+// SiLU's derivative is s times this: 1 + x (1 - s), with s = sigmoid(x).
+WARPCHECK_PORTABLE Bounded silu_slope(Bounded x) {
+  const Bounded rest = x * (1.0 - sigmoid(x));
   Bounded inner = 1.0 + rest;
   // Multiplied out, as dy s + dy x s (1 - s), each term is rounded before the two cancel.
   if (is_finite(inner.reach())) inner.error += arithmetic().step.unit * (3 * rest.reach() + 1);
-  return upstream * s * inner;
+  return inner;
 }
 
 // cdf(x) + x exp(-x^2 / 2) / sqrt(2 pi).
-WARPCHECK_PORTABLE Product gelu_erf_gradient(Bounded x, Product upstream) {
+WARPCHECK_PORTABLE Bounded gelu_erf_derivative(Bounded x) {
   const Bounded cdf = normal_cdf(x);
   // The density is zero there, also where x^2 overflows.
-  if (x.least() > 16 && is_finite(x.value)) return upstream * cdf;
-  if (!is_finite(x.reach())) return upstream * (x * 0.0);
+  if (x.least() > 16 && is_finite(x.value)) return cdf;
+  if (!is_finite(x.reach())) return x * 0.0;
   // The exponent may be the square of x / sqrt(2), which has two roundings in each factor.
   const Bounded exponent = inexact(x * x * -0.5, 4 * arithmetic().step.unit);
   // The constant is often spelled as a product of two.
   const Bounded constant = inexact({0.3989422804014327, 0}, 3 * arithmetic().step.unit);
-  return upstream * (cdf + x * exponential(exponent) * constant);
+  return cdf + x * exponential(exponent) * constant;
 }
 
-// The slope at zero is zero. Kernels select or multiply, so a NaN in either input may be dropped.
-WARPCHECK_PORTABLE Product relu_gradient(Bounded x, Product upstream) {
-  if (x.value - x.error > 0) return upstream;
-  if (is_nan(x.value) || x.is_unbounded() || !is_finite(Bounded(upstream).reach())) {
-    return Product(Bounded::unbounded());
-  }
-  return upstream * Bounded(x.value > 0 ? 1 : 0, x.value + x.error > 0 ? 1 : 0);
+// It is zero at zero. Kernels select or multiply, so a NaN may be dropped.
+WARPCHECK_PORTABLE Bounded relu_derivative(Bounded x) {
+  if (x.value - x.error > 0) return {1, 0};
+  if (is_nan(x.value) || x.is_unbounded()) return Bounded::unbounded();
+  return {x.value > 0 ? 1.0 : 0.0, x.value + x.error > 0 ? 1.0 : 0.0};
 }
 
 WARPCHECK_ARRAY_FUNCTION(exponential)
@@ -81,39 +78,70 @@ inline Activation activation_named(std::string_view word) {
 
 namespace detail {
 
-struct Activated {
+// An activation and its derivative are each a few plain factors and one costly function of x.
+struct Curve {
   Activation kind;
 
-  WARPCHECK_PORTABLE Product operator()(const Bounded& x) const {
-    if (kind == Activation::gelu_tanh) return gelu(x);
-    if (kind == Activation::gelu_erf) return gelu_erf(x);
-    return kind == Activation::silu ? silu(x) : Product(relu(x));
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& x) const {
+    if (kind == Activation::gelu_tanh) return 1.0 + gelu_tanh(x);
+    if (kind == Activation::gelu_erf) return one_plus_erf(x);
+    return kind == Activation::silu ? sigmoid(x) : relu(x);
   }
 };
 
-struct ActivationGradient {
+struct Slope {
   Activation kind;
 
-  template <typename Scalar>
-  WARPCHECK_PORTABLE Product operator()(const Bounded& x, const Scalar& dy) const {
-    const Product upstream(dy);
-    if (kind == Activation::gelu_tanh) return upstream * gelu_derivative(x);
-    if (kind == Activation::gelu_erf) return gelu_erf_gradient(x, upstream);
-    return kind == Activation::silu ? silu_gradient(x, upstream) : relu_gradient(x, upstream);
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& x) const {
+    if (kind == Activation::gelu_tanh) return gelu_derivative(x);
+    if (kind == Activation::gelu_erf) return gelu_erf_derivative(x);
+    return kind == Activation::silu ? silu_slope(x) : relu_derivative(x);
+  }
+};
+
+struct WithCurve {
+  Activation kind;
+
+  WARPCHECK_PORTABLE Factors<3> operator()(const Bounded& x, const Bounded& curve) const {
+    const bool is_halved = kind == Activation::gelu_tanh || kind == Activation::gelu_erf;
+    return (kind == Activation::relu ? Bounded(1, 0) : x) * Bounded(is_halved ? 0.5 : 1, 0) * curve;
+  }
+};
+
+// The factors of dy may join the derivative's in any order.
+struct WithSlope {
+  Activation kind;
+
+  template <typename Upstream>
+  WARPCHECK_PORTABLE auto operator()(const Upstream& dy, Bounded slope) const {
+    // Where ReLU may give zero, a kernel that selects drops a NaN in dy.
+    const bool may_drop = kind == Activation::relu && (slope.value != 1 || slope.error != 0);
+    if (may_drop && !is_finite(Bounded(dy).reach())) return unbounded_like(dy * slope);
+    return dy * slope;
+  }
+
+  template <int Count>
+  WARPCHECK_PORTABLE static Factors<Count> unbounded_like(Factors<Count> factors) {
+    for (Bounded& factor : factors.all) factor = Bounded::unbounded();
+    return factors;
   }
 };
 
 }  // namespace detail
 
 template <typename Array>
-auto activation(Activation kind, const Array& x) {
-  return x.unaryExpr(detail::Activated{kind});
+auto activation(const Rows& rows, Activation kind, const Array& x) {
+  return bounded(x).binaryExpr(rows.keep_each(x, detail::Curve{kind}), detail::WithCurve{kind});
 }
 
 // dy times the activation's derivative at x.
 template <typename Array, typename Upstream>
-auto activation_gradient(Activation kind, const Array& x, const Upstream& dy) {
-  return bounded(x).binaryExpr(dy, detail::ActivationGradient{kind});
+auto activation_gradient(const Rows& rows, Activation kind, const Array& x, const Upstream& dy) {
+  const auto slope = rows.keep_each(x, detail::Slope{kind});
+  // Without a table, it reads as 1.
+  const auto logistic = kind == Activation::silu ? rows.keep_each(x, detail::Curve{kind})
+                                                 : rows.array(detail::Table{});
+  return (dy * logistic).binaryExpr(slope, detail::WithSlope{kind});
 }
 
 }  // namespace warpcheck

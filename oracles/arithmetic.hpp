@@ -34,6 +34,8 @@ struct Arithmetic {
   double activation_error;
   // Numbers below this may be read and written as zero; 0 where subnormals are kept.
   double flushed_below;
+  // A number within so many binades of 1 is far from the ends of fp32; 0 for a narrower step.
+  int safe_binades;
   bool fast_math;
   bool drops_nan;
 };
@@ -81,6 +83,7 @@ inline Arithmetic arithmetic_of(const Contract& contract, Dtype storage) {
           narrowing,
           contract.activation_error,
           flushed,
+          step.unit == 0x1p-24 ? 120 : 0,
           contract.fast_math,
           contract.drops_nan};
 }

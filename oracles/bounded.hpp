@@ -9,7 +9,7 @@ namespace warpcheck {
 
 // A correct kernel's intermediate lies within `error` of `value`. NaN and the infinities are
 // certain, and have no error. An infinite error allows anything, NaN included.
-struct Bounded {
+struct alignas(16) Bounded {
   double value = 0;
   double error = 0;
 
@@ -89,87 +89,6 @@ WARPCHECK_PORTABLE Bounded operator+(Bounded a, Bounded b) {
 }
 
 WARPCHECK_PORTABLE Bounded operator-(Bounded a, Bounded b) { return a + -b; }
-
-// Factors multiplied in any order and grouping. `a * b * c` stays a Product until it is used.
-class Product {
- public:
-  Product() = default;
-  WARPCHECK_PORTABLE explicit Product(Bounded factor) { *this *= factor; }
-  Product(int) = delete;
-
-  WARPCHECK_PORTABLE Product& operator*=(Bounded factor) {
-    const double reach = factor.reach();
-    if (!is_finite(reach)) {
-      unbounded_ = unbounded_ || factor.is_unbounded();
-      if (!factor.is_unbounded()) special_ *= factor.value;
-      return *this;
-    }
-    error_ = error_ * reach + fabs(value_) * factor.error;
-    value_ *= factor.value;
-    if (reach == 1 && factor.error == 0) return *this;
-    // A product of short significands is exact in float64, so this test is never fooled.
-    short_ = short_ && factor.error == 0 && arithmetic().step.fits(value_);
-    ++factors_;
-    inexact_factors_ += factor.is_power_of_two() ? 0 : 1;
-    zero_ = zero_ || reach == 0;
-    // Factors lie on either side of 1 at random, so a CPU would mispredict branches here.
-    growth_ *= greater_size(reach, 1);
-    large_factors_ += static_cast<int>(reach > 1);
-    shrinkage_ *= lesser_size(factor.least(), 1);
-    return *this;
-  }
-
-  WARPCHECK_PORTABLE operator Bounded() const {
-    const Rounding& step = arithmetic().step;
-    if (is_nan(special_) || (special_ != 1 && zero_)) return {not_a_number, 0};
-    if (unbounded_) return Bounded::unbounded();
-    // No partial product is above growth_ or below shrinkage_.
-    const bool may_underflow = shrinkage_ * (1 - factors_ * step.unit) < step.smallest_normal;
-    if (special_ != 1) return may_underflow ? Bounded::unbounded() : Bounded(special_ * value_, 0);
-    if (factors_ <= 1) return {value_, error_};
-    const int roundings = short_ ? 0 : inexact_factors_ - 1 + (is_narrow(step) ? 1 : 0);
-    // (1 + u)^n - 1 <= n u (1 + n u) while n u <= 1.
-    const double relative = roundings * step.unit * (1 + roundings * step.unit);
-    const double peak = large_factors_ > 1 ? growth_ : fabs(value_) + error_;
-    if (peak * (1 + relative) > step.largest) return Bounded::unbounded();
-    if (is_narrow(step) && growth_ > step.largest) return Bounded::unbounded();
-    if (zero_) return {0, 0};
-    // What a partial product loses to underflow is multiplied by the remaining factors.
-    const double underflow =
-        may_underflow ? step.underflow * (factors_ == 2 ? 1 : (factors_ - 1) * growth_) : 0;
-    return {value_, error_ + relative * (fabs(value_) + error_) + underflow * (1 + relative)};
-  }
-
-  // For factors that multiply something else in turn. Each may then round, even where their own
-  // product is exact.
-  WARPCHECK_PORTABLE Bounded in_turn() const {
-    Product apart = *this;
-    apart.short_ = short_ && inexact_factors_ <= 1;
-    return apart;
-  }
-  WARPCHECK_PORTABLE int factors() const { return factors_; }
-  WARPCHECK_PORTABLE double growth() const { return growth_; }
-  WARPCHECK_PORTABLE double shrinkage() const { return shrinkage_; }
-
- private:
-  // Factors are fp32 at most, so only a narrower step rounds one that a power of two multiplies.
-  WARPCHECK_PORTABLE static bool is_narrow(const Rounding& step) { return step.unit > 0x1p-24; }
-
-  double value_ = 1;  // Of the finite factors.
-  double error_ = 0;
-  double special_ = 1;  // Of the infinite and NaN ones.
-  double growth_ = 1;
-  double shrinkage_ = 1;
-  int factors_ = 0;  // Other than 1 and -1.
-  int inexact_factors_ = 0;
-  int large_factors_ = 0;
-  bool short_ = true;
-  bool zero_ = false;
-  bool unbounded_ = false;
-};
-
-WARPCHECK_PORTABLE Product operator*(Product a, Bounded b) { return a *= b; }
-WARPCHECK_PORTABLE Product operator*(Bounded a, Bounded b) { return Product(a) *= b; }
 
 // Both ends rounded to a dtype, so a point stays a point. `exact` has no rounding of its own.
 WARPCHECK_PORTABLE Bounded round_to(Bounded exact, Dtype dtype) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "core/call.hpp"
 #include "core/parallel.hpp"
@@ -10,8 +11,11 @@
 
 namespace warpcheck {
 
-// The most bounds that exist at once: 64 MiB of them.
-inline constexpr std::int64_t piece_elements = std::int64_t{1} << 22;
+// The most bounds in one array: 64 MiB of them, or 256 MiB where each launch has a price.
+inline constexpr std::int64_t host_piece_elements = std::int64_t{1} << 22;
+inline constexpr std::int64_t gpu_piece_elements = std::int64_t{1} << 24;
+// Enough to fill any GPU.
+inline constexpr std::int64_t gpu_threads = std::int64_t{1} << 19;
 
 namespace detail {
 
@@ -30,21 +34,29 @@ struct UnderArithmetic {
 };
 
 // Lane l of a segment takes its terms begin + l, begin + l + lanes, and so on. Unless `begin` is 0,
-// it goes on from its total so far.
+// it goes on from its total so far. On a GPU, each `team` of neighbouring lanes gives one total.
 template <typename Total, typename Terms>
 struct ReduceLanes {
   Terms terms;
   std::int64_t segments, begin, end, lanes;
+  int team_bits;
   bool along_rows;  // Decides which threads are neighbours, and nothing else.
   Total* totals;
 
+  // With teams, a block's spare threads come here too.
   WARPCHECK_PORTABLE void operator()(std::int64_t index) const {
     const Division at = divide(index, along_rows ? lanes : segments);
     const std::int64_t segment = along_rows ? at.quotient : at.remainder;
     const std::int64_t lane = along_rows ? at.remainder : at.quotient;
-    Total sum = begin == 0 ? Total{} : totals[segment * lanes + lane];
-    for (std::int64_t i = begin + lane; i < end; i += lanes) sum.add(terms(segment, i));
-    totals[segment * lanes + lane] = sum;
+    const std::int64_t place = (segment * lanes + lane) >> team_bits;
+    Total sum = begin == 0 ? Total{} : totals[place];
+    WARPCHECK_UNROLL((sizeof(Total) > sizeof(double) ? 1 : 8))
+    for (std::int64_t i = segment < segments ? begin + lane : end; i < end; i += lanes)
+      sum.add(terms(segment, i));
+#ifdef __CUDA_ARCH__
+    if (!gather_in_team(sum, 1 << team_bits) || segment >= segments) return;
+#endif
+    totals[place] = sum;
   }
 };
 
@@ -109,30 +121,53 @@ class Evaluation : public CaseView {
   template <typename Total, typename Terms>
   const Total* reduce(const Terms& terms, std::int64_t segments, std::int64_t length,
                       bool along_rows, Order order = Order::any) const {
-    std::int64_t lanes = std::max<std::int64_t>(1, (length + 63) / 64);
-    if (order == Order::any) {
-      // Half a million threads fill any GPU.
-      const std::int64_t useful =
-          executor.on_gpu ? (1 << 19) / std::max<std::int64_t>(segments, 1) : 1;
-      lanes = std::clamp<std::int64_t>((length + 15) / 16, 1, std::max<std::int64_t>(useful, 1));
-      if (length <= 48) lanes = 1;
-    }
-    Total* totals = allocate<Total>(segments * lanes);
+    const auto [lanes, team] = order == Order::fixed
+                                   ? Spread{std::max<std::int64_t>(1, (length + 63) / 64)}
+                                   : spread(segments, length, along_rows);
+    Total* totals = allocate<Total>(segments * lanes / team);
+    const std::int64_t grain = team > 1 ? detail::parallel_block : 1;
     // A CPU goes down columns a few rows at a time, so that those stay in its cache.
     const std::int64_t strip = executor.on_gpu || along_rows ? length : 8 * lanes;
     std::int64_t begin = 0;
     do {
       const std::int64_t end = std::min(length, begin + strip);
-      for_each(segments * lanes, detail::ReduceLanes<Total, Terms>{terms, segments, begin, end,
-                                                                   lanes, along_rows, totals});
+      for_each((segments * lanes + grain - 1) / grain * grain,
+               detail::ReduceLanes<Total, Terms>{terms, segments, begin, end, lanes,
+                                                 std::countr_zero(team), along_rows, totals});
       begin = end;
     } while (begin < length);
-    if (lanes == 1) return totals;
-    return reduce<Total>(detail::Partials<Total>{totals, lanes}, segments, lanes, true, order);
+    if (lanes == team) return totals;
+    return reduce<Total>(detail::Partials<Total>{totals, lanes / team}, segments, lanes / team,
+                         true, order);
+  }
+
+  std::int64_t piece_elements() const {
+    return executor.on_gpu ? gpu_piece_elements : host_piece_elements;
   }
 
   const WarpcheckOracleCall& oracle_call;
   const Executor executor;
+
+ private:
+  struct Spread {
+    std::int64_t lanes = 1;  // Of a segment.
+    unsigned team = 1;
+  };
+
+  // Short sums are spread thinly, since their time is that of one thread.
+  Spread spread(std::int64_t segments, std::int64_t length, bool along_rows) const {
+    if (!executor.on_gpu || length <= 2) return {};
+    const std::int64_t useful = gpu_threads / std::max<std::int64_t>(segments, 1);
+    if (!along_rows) return {std::max<std::int64_t>(1, std::min(length / 4, useful / 2))};
+    constexpr std::int64_t block = detail::parallel_block;
+    const std::int64_t blocks = std::min(useful, length / 8) / block;
+    if (blocks > 2) return {blocks * block, block};
+    // A warp to a long row, so that its loads are neighbours.
+    const std::int64_t wanted = std::max(useful, std::min<std::int64_t>(length / 8, 32));
+    const unsigned team = std::bit_floor(
+        static_cast<unsigned>(std::clamp<std::int64_t>(std::min(wanted, length / 2), 1, block)));
+    return {team, team};
+  }
 };
 
 }  // namespace warpcheck

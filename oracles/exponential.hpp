@@ -1,7 +1,7 @@
 // The exponential over Bounded, and the functions that kernels build on it or on erf.
 #pragma once
 
-#include "oracles/bounded.hpp"
+#include "oracles/product.hpp"
 
 namespace warpcheck {
 

@@ -1,4 +1,4 @@
-// Bounded, Product and Sum as scalars of Eigen arrays, and their functions over such arrays.
+// Bounded, products and Sum as scalars of Eigen arrays, and their functions over such arrays.
 #pragma once
 
 #include <Eigen/Core>
@@ -9,50 +9,58 @@
 #include "oracles/functions.hpp"
 #include "oracles/sum.hpp"
 
+namespace warpcheck::detail {
+
+template <typename Scalar>
+inline constexpr bool is_product = std::is_same_v<Scalar, Product>;
+template <int Count>
+inline constexpr bool is_product<Factors<Count>> = true;
+
+template <typename Type>
+concept Scalar = is_product<Type> || std::is_same_v<Type, Bounded> || std::is_same_v<Type, Sum>;
+
+// Eigen's own functors are templates over the two scalars.
+template <typename Functor>
+inline constexpr bool is_eigens = false;
+template <template <typename, typename> class Operator, typename Left, typename Right>
+inline constexpr bool is_eigens<Operator<Left, Right>> = true;
+
+template <typename Left, typename Right>
+inline constexpr bool differ = !std::is_same_v<Left, Right>;
+
+template <typename Functor>
+concept OwnFunctor = !is_eigens<Functor> && std::is_aggregate_v<Functor>;
+
+}  // namespace warpcheck::detail
+
 namespace Eigen {
 
-#define WARPCHECK_EIGEN_SCALAR(Type)                                      \
-  template <>                                                             \
-  struct NumTraits<warpcheck::Type> : GenericNumTraits<warpcheck::Type> { \
-    enum { IsInteger = 0, IsSigned = 1, RequireInitialization = 1 };      \
-  };
-WARPCHECK_EIGEN_SCALAR(Bounded)
-WARPCHECK_EIGEN_SCALAR(Product)
-WARPCHECK_EIGEN_SCALAR(Sum)
-#undef WARPCHECK_EIGEN_SCALAR
+template <warpcheck::detail::Scalar Scalar>
+struct NumTraits<Scalar> : GenericNumTraits<Scalar> {
+  enum { IsInteger = 0, IsSigned = 1, RequireInitialization = 1 };
+};
 
-#define WARPCHECK_EIGEN_RESULT(Left, operation, Right, Result)                \
-  template <>                                                                 \
-  struct ScalarBinaryOpTraits<                                                \
-      warpcheck::Left, warpcheck::Right,                                      \
-      internal::scalar_##operation##_op<warpcheck::Left, warpcheck::Right>> { \
-    using ReturnType = warpcheck::Result;                                     \
+// Where both sides have one type, Eigen has a rule of its own that this must outrank.
+#define WARPCHECK_EIGEN_RESULT(operation, sign)                                              \
+  template <warpcheck::detail::Scalar Left, warpcheck::detail::Scalar Right>                 \
+  struct ScalarBinaryOpTraits<Left, Right, internal::scalar_##operation##_op<Left, Right>> { \
+    using ReturnType = decltype(Left() sign Right());                                        \
+  };                                                                                         \
+  template <warpcheck::detail::Scalar Both>                                                  \
+  struct ScalarBinaryOpTraits<Both, Both, internal::scalar_##operation##_op<Both, Both>> {   \
+    using ReturnType = decltype(Both() sign Both());                                         \
   };
-WARPCHECK_EIGEN_RESULT(Bounded, product, Bounded, Product)
-WARPCHECK_EIGEN_RESULT(Product, product, Bounded, Product)
-WARPCHECK_EIGEN_RESULT(Product, sum, Bounded, Bounded)
-WARPCHECK_EIGEN_RESULT(Bounded, sum, Product, Bounded)
-WARPCHECK_EIGEN_RESULT(Product, sum, Product, Bounded)
-WARPCHECK_EIGEN_RESULT(Product, difference, Bounded, Bounded)
-WARPCHECK_EIGEN_RESULT(Bounded, difference, Product, Bounded)
-WARPCHECK_EIGEN_RESULT(Product, difference, Product, Bounded)
-WARPCHECK_EIGEN_RESULT(Sum, product, Bounded, Sum)
-WARPCHECK_EIGEN_RESULT(Sum, product, Product, Sum)
-WARPCHECK_EIGEN_RESULT(Sum, sum, Bounded, Sum)
-WARPCHECK_EIGEN_RESULT(Sum, sum, Product, Sum)
+WARPCHECK_EIGEN_RESULT(product, *)
+WARPCHECK_EIGEN_RESULT(sum, +)
+WARPCHECK_EIGEN_RESULT(difference, -)
 #undef WARPCHECK_EIGEN_RESULT
 
-// A functor of the oracle's own, given to binaryExpr, may take a Sum and a Bounded, or a Bounded
-// and a Product.
-template <typename Functor>
-requires std::is_aggregate_v<Functor>
-struct ScalarBinaryOpTraits<warpcheck::Sum, warpcheck::Bounded, Functor> {
-  using ReturnType = warpcheck::Sum;
-};
-template <typename Functor>
-requires std::is_aggregate_v<Functor>
-struct ScalarBinaryOpTraits<warpcheck::Bounded, warpcheck::Product, Functor> {
-  using ReturnType = warpcheck::Product;
+// A functor of the oracle's own, given to binaryExpr, may take any two of the scalars.
+template <warpcheck::detail::Scalar Left, warpcheck::detail::Scalar Right,
+          warpcheck::detail::OwnFunctor Functor>
+requires warpcheck::detail::differ<Left, Right>
+struct ScalarBinaryOpTraits<Left, Right, Functor> {
+  using ReturnType = std::invoke_result_t<Functor, Left, Right>;
 };
 
 }  // namespace Eigen
@@ -77,7 +85,7 @@ struct AsBounded {
 // Finishes an array of products, so that no later factor joins them. Any other is left as it is.
 template <typename Array>
 auto bounded(const Array& array) {
-  if constexpr (std::is_same_v<typename Array::Scalar, Product>) {
+  if constexpr (detail::is_product<typename Array::Scalar>) {
     return array.unaryExpr(detail::AsBounded{});
   } else {
     return array;
@@ -107,6 +115,7 @@ struct Either {
   auto name(const Eigen::ArrayBase<Array>& array) {                   \
     return array.unaryExpr(name##_of_element{});                      \
   }
+WARPCHECK_ARRAY_FUNCTION(squared)
 WARPCHECK_ARRAY_FUNCTION(reciprocal)
 WARPCHECK_ARRAY_FUNCTION(inverse_sqrt)
 WARPCHECK_ARRAY_FUNCTION(gelu)

@@ -1,7 +1,7 @@
 // Division and library functions over Bounded.
 #pragma once
 
-#include "oracles/bounded.hpp"
+#include "oracles/product.hpp"
 
 namespace warpcheck {
 
@@ -66,7 +66,7 @@ WARPCHECK_PORTABLE Bounded gelu_tanh(Bounded x) {
   return {value, fmin(2.0, (1 - steepest * steepest) * spread) + own + stated};
 }
 
-WARPCHECK_PORTABLE Product gelu(Bounded x) { return x * 0.5 * (1.0 + gelu_tanh(x)); }
+WARPCHECK_PORTABLE Factors<3> gelu(Bounded x) { return x * 0.5 * (1.0 + gelu_tanh(x)); }
 
 WARPCHECK_PORTABLE Bounded gelu_derivative(Bounded x) {
   const Bounded t = gelu_tanh(x);

@@ -3,7 +3,10 @@
 namespace warpcheck {
 namespace {
 
-struct JudgeElement {
+struct Judge {
+  std::int64_t count;
+  Counter* totals;
+  const std::uint32_t* marks;
   TensorView<max_rank> output;
   WarpcheckWindow window;
   const WarpcheckBound* bounds;
@@ -12,16 +15,32 @@ struct JudgeElement {
   Tally* tally;
 
   WARPCHECK_PORTABLE void operator()(std::int64_t index, Counter* counts) const {
+    // Every element counts as plainly right until it is found to be otherwise.
+    if (index == 0) {
+      counts[Tally::judged] += window.rows * window.columns;
+      counts[Tally::nonzero] += window.rows * window.columns;
+    }
+    WARPCHECK_UNROLL(1)
+    for (std::uint32_t rest = marks != nullptr ? marks[index] : 1; rest != 0; rest &= rest - 1)
+      examine(index + lowest_bit(rest) * count, counts);
+  }
+
+  WARPCHECK_PORTABLE static int lowest_bit(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+    return __ffs(bits) - 1;
+#else
+    return __builtin_ctz(bits);
+#endif
+  }
+
+  WARPCHECK_PORTABLE void examine(std::int64_t index, Counter* counts) const {
     const Division at = divide(index, window.columns);
     const std::int64_t row = window.row + at.quotient;
     const std::int64_t column = window.column + at.remainder;
     const std::uint32_t bits = output.bits(row, column);
     const double got = decode(bits, output.dtype);
-    counts[Tally::judged] += 1;
-    if (rounding.is_plainly_right(got, bounds[index])) {
-      counts[Tally::nonzero] += 1;
-      return;
-    }
+    if (rounding.is_plainly_right(got, bounds[index])) return;
+    counts[Tally::nonzero] -= 1;
     const Allowed allowed = rounding.allowed(bounds[index]);
     if (allowed.anything) {
       counts[Tally::unbounded] += 1;
@@ -102,13 +121,20 @@ struct JudgeElement {
 
 void judge(const Executor& executor, const DLTensor& output, const WarpcheckWindow& window,
            const WarpcheckBound* bounds, const Contract& contract, std::uint8_t poison,
-           Tally* tally) {
+           Tally* tally, Marks marks) {
   const TensorView<max_rank> view(output);
   const std::uint32_t pattern = poison * 0x01010101U >> (32 - 8 * size_of(view.dtype));
-  executor.sum_each<Tally::count_kinds>(
-      window.rows * window.columns,
-      JudgeElement{view, window, bounds, FinalRounding(contract, view.dtype), pattern, tally},
-      tally->counts);
+  const std::int64_t count = marks.words != nullptr ? marks.count : window.rows * window.columns;
+  const Judge job{count,
+                  tally->counts,
+                  marks.words,
+                  view,
+                  window,
+                  bounds,
+                  FinalRounding(contract, view.dtype),
+                  pattern,
+                  tally};
+  executor.sum_each<Tally::count_kinds, 1, Judge>({&job, 1});
 }
 
 }  // namespace warpcheck

@@ -22,6 +22,7 @@ struct Allowed {
 
 // How a contract rounds to one dtype.
 struct FinalRounding {
+  FinalRounding() = default;
   FinalRounding(const Contract& contract, Dtype output)
       : dtype(output),
         format(format_of(output)),
@@ -104,9 +105,16 @@ struct Tally {
   }
 };
 
-// `poison` is the byte that the output was filled with. The bounds and the tally are on the device.
+// Which of a window's bounds are stated, as WarpcheckOracleCall::emit has it.
+struct Marks {
+  const std::uint32_t* words = nullptr;
+  std::int64_t count = 0;
+};
+
+// `poison` is the byte that the output was filled with. The bounds, their marks and the tally are
+// on the device.
 void judge(const Executor& executor, const DLTensor& output, const WarpcheckWindow& window,
            const WarpcheckBound* bounds, const Contract& contract, std::uint8_t poison,
-           Tally* tally);
+           Tally* tally, Marks marks = {});
 
 }  // namespace warpcheck

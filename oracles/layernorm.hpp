@@ -96,14 +96,24 @@ struct FoldedUnderflow {
   }
 };
 
-struct FinishedGradient {
+struct LayerNormGradient {
+  GradientTerms parts;
   bool is_folded;
 
-  WARPCHECK_PORTABLE Bounded operator()(const Bounded& dx, const Bounded& underflow) const {
-    if (!is_folded || is_nan(dx.value)) return RoundedOnceMore{}(dx);
+  template <typename Weighted>
+  WARPCHECK_PORTABLE Bounded operator()(Bounded centred, const Weighted& w, Bounded rsigma,
+                                        Bounded mean, Bounded sigma, Bounded along_ones,
+                                        Bounded underflow) const {
+    // Any two of the three terms may be combined first.
+    const auto apart = [&](Bounded term) {
+      return parts.with_room(rounded_once_more(term), rsigma);
+    };
+    const Bounded dx = apart(parts.own(w, rsigma)) -
+                       apart(parts.along_x(centred, rsigma, mean, sigma)) - apart(along_ones);
+    if (!is_folded || is_nan(dx.value)) return rounded_once_more(dx);
     // Infinite terms cancel to NaN once they are multiplied out.
     if (!is_finite(dx.value)) return Bounded::unbounded();
-    return RoundedOnceMore{}({dx.value, dx.error + underflow.error});
+    return rounded_once_more({dx.value, dx.error + underflow.error});
   }
 };
 
@@ -124,9 +134,10 @@ auto centred(const Rows& rows, const Input& x, const PerRow& mean, double terms,
 
 }  // namespace detail
 
-template <typename Array>
+template <typename Result, typename PerRow>
 struct LayerNormalized {
-  Array y, mean, rsigma;
+  Result y;
+  PerRow mean, rsigma;
 };
 
 // rsigma = (mean of (x - mean)^2 + eps)^-1/2, and y = (x - mean) rsigma gamma + beta.
@@ -137,12 +148,12 @@ auto layernorm(const Rows& rows, const Input& input, const Gain& gamma, const Sh
   const auto n = static_cast<double>(rows.window.columns);
   const auto mean = rows.keep_per_row(rows.bounded_sum(x).unaryExpr(detail::MeanOfRow{n}));
   const auto deviation = x - mean.unaryExpr(detail::TrueValue{});
-  const auto variance = total(rows.bounded_sum(deviation * deviation) * reciprocal(Bounded(n)));
+  const auto variance = total(rows.bounded_sum(squared(deviation)) * reciprocal(Bounded(n)));
   const auto rsigma = rows.keep_per_row(variance.binaryExpr(mean, detail::RsigmaOfRow{n, eps}));
 
   const auto slope = rsigma * bounded(gamma);
   const auto direct = rows.keep(slope * (x - mean) + beta);
-  using Result = LayerNormalized<decltype(direct)>;
+  using Result = LayerNormalized<decltype(direct), decltype(mean)>;
   if (!rows.contract().folded_affine) return Result{direct, mean, rsigma};
   const auto folded = slope * x + (beta - slope * mean);
   // With gamma last, what is left of x - mean decides whether an infinite gamma gives NaN.
@@ -160,17 +171,12 @@ auto layernorm_gradient(const Rows& rows, const Input& x, const Gain& gamma, con
   const auto w = dy * bounded(gamma);
   const auto deviation =
       rows.keep(detail::centred(rows, x, mean, n, w * mean * rsigma * rsigma * rsigma * width));
-  const auto [own, along_x] = detail::gradient_terms(rows, deviation, w, rsigma);
+  const auto [mean_along_x, sigma] = detail::gradient_means(rows, deviation, w, rsigma);
   const auto along_ones = rows.keep_per_row(total(rows.bounded_sum(w) * reciprocal(width)) *
                                             rsigma * width * reciprocal(width));
-  // Any two of the three terms may be combined first.
-  const auto apart = [&](const auto& term) {
-    return term.unaryExpr(detail::RoundedOnceMore{})
-        .binaryExpr(rsigma, detail::WithRoomToAdd{3, n});
-  };
-  return (apart(own) - apart(along_x) - apart(along_ones))
-      .binaryExpr(rows.keep_per_row(mean.binaryExpr(rsigma, detail::FoldedUnderflow{})),
-                  detail::FinishedGradient{rows.contract().folded_affine});
+  const auto underflow = rows.keep_per_row(mean.binaryExpr(rsigma, detail::FoldedUnderflow{}));
+  return rows.combine(detail::LayerNormGradient{{3, n}, rows.contract().folded_affine}, deviation,
+                      w, rsigma, mean_along_x, sigma, along_ones, underflow);
 }
 
 }  // namespace warpcheck

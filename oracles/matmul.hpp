@@ -37,7 +37,8 @@ struct LineTerms {
 };
 
 struct MatmulSum {
-  const Products* products;
+  const double* products;
+  std::int64_t elements;  // Of each product.
   const Line* rows;
   const Line* columns;
   std::int64_t width;
@@ -48,7 +49,10 @@ struct MatmulSum {
   WARPCHECK_PORTABLE Sum operator()(Eigen::Index r, Eigen::Index c) const {
     // A tensor core never rounds a product as an intermediate.
     const Rounding& step = core_bits > 0 ? arithmetic().accumulator : arithmetic().step;
-    const Products& dot = products[r * width + c];
+    const double* first = products + r * width + c;
+    const struct {
+      double value, magnitude, count;
+    } dot{first[of_values * elements], first[of_sizes * elements], first[of_nonzeros * elements]};
     const double loss = (1 + rows[r].loss) * (1 + columns[c].loss) - 1;
     Sum sum{dot.value, dot.magnitude, dot.magnitude * loss, dot.count,
             dot.count == 0 ? infinity : rows[r].quantum * columns[c].quantum};
@@ -100,11 +104,12 @@ inline auto bounded_matmul(const Rows& rows, std::string_view a_name, std::strin
   };
   const Factor a = factor(a_name, 0, window.row, window.rows);
   const Factor b = factor(b_name, 1, window.column, window.columns);
-  auto* products = rows.allocate<Products>(window.rows * window.columns);
+  const std::int64_t elements = window.rows * window.columns;
+  auto* products = rows.allocate<double>(product_kinds * elements);
   multiply(rows.executor, a, b, depth, products);
   const int product_bits = format_of(a.dtype).precision + format_of(b.dtype).precision;
   return rows.array(detail::MatmulSum{
-      products, lines_of(a), lines_of(b), window.columns, static_cast<double>(depth),
+      products, elements, lines_of(a), lines_of(b), window.columns, static_cast<double>(depth),
       contract.tensor_core_bits > 0 ? product_bits <= 24
                                     : power_of_two(-product_bits) >= arithmetic().step.unit,
       static_cast<double>(contract.tensor_core_bits),

@@ -51,14 +51,14 @@ void expect_dx(const Rows& rows, const Array& dx) {
 
 // An element; or its square, about the mean where there are sums.
 struct Moment {
-  TensorView<2> x;
-  std::int64_t first_row;
+  detail::Plane x;
+  double width;
   bool is_second;
   const PlainSum* sums;
 
   WARPCHECK_PORTABLE PlainSum operator()(std::int64_t row, std::int64_t column) const {
-    double element = x.load(first_row + row, column);
-    if (sums != nullptr) element -= sums[row].value / static_cast<double>(x.columns);
+    double element = x.load(row, column);
+    if (sums != nullptr) element -= sums[row].value / width;
     return {is_second ? element * element : element};
   }
 };
@@ -80,15 +80,16 @@ struct StoreStatistics {
 // device agrees.
 inline void derive(const Rows& rows) {
   const WarpcheckWindow& window = rows.window;
+  const detail::Plane x(rows.view<2>("x"), window.row, 0);
+  const auto width = static_cast<double>(window.columns);
   const auto sum_up = [&](bool is_second, const PlainSum* sums) {
-    return rows.reduce<PlainSum>(Moment{rows.view<2>("x"), window.row, is_second, sums},
-                                 window.rows, window.columns, true, Order::fixed);
+    return rows.reduce<PlainSum>(Moment{x, width, is_second, sums}, window.rows, window.columns,
+                                 true, Order::fixed);
   };
   const PlainSum* sums = rows.has("mean") ? sum_up(false, nullptr) : nullptr;
-  rows.for_each(
-      window.rows,
-      StoreStatistics{rows.view<2>("mean"), rows.view<2>("rsigma"), window.row, sums,
-                      sum_up(true, sums), static_cast<double>(window.columns), rows.number("eps")});
+  rows.for_each(window.rows,
+                StoreStatistics{rows.view<2>("mean"), rows.view<2>("rsigma"), window.row, sums,
+                                sum_up(true, sums), width, rows.number("eps")});
 }
 
 }  // namespace warpcheck::norm_parts

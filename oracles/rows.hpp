@@ -4,44 +4,12 @@
 
 #include <string>
 
+#include "oracles/elements.hpp"
 #include "oracles/evaluation.hpp"
-#include "oracles/expressions.hpp"
+#include "oracles/screen.hpp"
 
 namespace warpcheck {
 namespace detail {
-
-// Element (r, c) of a window is (row + r * down + c * across, column + c * along) of the tensor.
-template <int Rank>
-struct Loaded {
-  TensorView<Rank> tensor;
-  std::int64_t row, column;
-  int down, across, along;
-  double absent;  // Stands for a tensor that the case does not have.
-
-  WARPCHECK_PORTABLE Bounded operator()(Eigen::Index r, Eigen::Index c) const {
-    if (tensor.data == nullptr) return {absent, 0};
-    return Bounded::loaded(tensor.load(row + r * down + c * across, column + c * along));
-  }
-};
-
-template <typename Scalar>
-struct Kept {
-  const Scalar* data;
-  std::int64_t row_stride, column_stride;
-
-  WARPCHECK_PORTABLE Scalar operator()(Eigen::Index r, Eigen::Index c) const {
-    return data[r * row_stride + c * column_stride];
-  }
-};
-
-template <typename Array, bool Transposed>
-struct Terms {
-  Array array;
-
-  WARPCHECK_PORTABLE Bounded operator()(std::int64_t segment, std::int64_t i) const {
-    return Transposed ? array.coeff(i, segment) : array.coeff(segment, i);
-  }
-};
 
 // The range of the largest magnitude, as the bits of non-negative doubles.
 struct Amax {
@@ -62,7 +30,7 @@ struct Unscaled {
 };
 
 struct Scaled {
-  Loaded<2> scale;
+  Loaded scale;
   Amax* amax;  // Null unless the output is FP8.
 
   template <typename Scalar>
@@ -73,16 +41,33 @@ struct Scaled {
   }
 };
 
+// A thread keeps its column, and takes up to 32 rows that lie `height` apart.
 template <typename Array, typename Finish>
 struct Evaluate {
   Array array;
   Finish finish;
   WarpcheckWindow part;
+  std::int64_t height;
   Bounded* results;
+  // With marks, an element of the output that passes the screen gets no result and no mark.
+  std::uint32_t* marks;
+  Plane output;
+  Screen screen;
 
-  WARPCHECK_PORTABLE void operator()(std::int64_t index) const {
-    const Division at = divide(index, part.columns);
-    results[index] = finish(array.coeff(part.row + at.quotient, part.column + at.remainder));
+  WARPCHECK_PORTABLE void operator()(std::int64_t thread) const {
+    const Division at = divide(thread, part.columns);
+    const std::int64_t column = at.remainder;
+    std::uint32_t marked = 0;
+    std::uint32_t mark = 1;
+    WARPCHECK_UNROLL(1)
+    for (std::int64_t row = at.quotient; row < part.rows; row += height, mark <<= 1) {
+      const double got = marks != nullptr ? output.load(row, column) : not_a_number;
+      const Bounded bound = finish(array.coeff(part.row + row, part.column + column));
+      if (screen.passes(got, {bound.value, bound.error})) continue;
+      results[row * part.columns + column] = bound;
+      marked |= mark;
+    }
+    if (marks != nullptr) marks[thread] = marked;
   }
 };
 
@@ -102,9 +87,9 @@ class Rows : public Evaluation {
   // has whole rows unless `split_rows`.
   template <typename Body>
   void in_pieces(bool split_rows, const Body& body) const {
-    const std::int64_t width = split_rows ? piece_elements : window.columns;
+    const std::int64_t width = split_rows ? piece_elements() : window.columns;
     const std::int64_t height =
-        std::max<std::int64_t>(1, piece_elements / std::max<std::int64_t>(window.columns, 1));
+        std::max<std::int64_t>(1, piece_elements() / std::max<std::int64_t>(window.columns, 1));
     for (std::int64_t row = 0; row < window.rows; row += height) {
       for (std::int64_t column = 0; column < window.columns; column += width) {
         void* mark = allocate<char>(1);
@@ -130,20 +115,30 @@ class Rows : public Evaluation {
   // Inputs. One that the case does not have reads as `absent`.
   template <int Rank = 2>
   auto matrix(std::string_view name, std::int64_t first_column = 0) const {
-    return array(detail::Loaded<Rank>{view<Rank>(name), window.row, window.column + first_column, 1,
-                                      0, 1, 0});
+    const std::int64_t column = window.column + first_column;
+    if constexpr (Rank > 2) {
+      return array(detail::LoadedOfRank<Rank>{view<Rank>(name), window.row, column});
+    } else {
+      return array(detail::Loaded({view<2>(name), window.row, column}, 0));
+    }
   }
   auto per_row(std::string_view name, double absent = 0) const {
-    return array(detail::Loaded<2>{view<2>(name), window.row, 0, 1, 0, 0, absent});
+    return array(detail::Loaded({view<2>(name), window.row, 0, detail::as_column}, absent));
   }
   auto per_column(std::string_view name, double absent = 0) const {
-    return array(detail::Loaded<2>{view<2>(name), window.column, 0, 0, 1, 0, absent});
+    return array(detail::Loaded({view<2>(name), window.column, 0, detail::as_row}, absent));
   }
   auto scalar(std::string_view name, double absent = 1) const {
-    return array(detail::Loaded<2>{view<2>(name), 0, 0, 0, 0, 0, absent});
+    return array(detail::Loaded({view<2>(name), 0, 0, detail::as_scalar}, absent));
   }
 
-  auto constant(double exact) const { return scalar("", exact); }
+  auto constant(double exact) const { return array(detail::Constant{exact}); }
+
+  // function(a, b, ...) of the arrays' elements. An expression would read an array at each mention.
+  template <typename Function, typename... Arrays>
+  auto combine(const Function& function, const Arrays&... arrays) const {
+    return array(detail::Combined<Function, Arrays...>(function, arrays...));
+  }
 
   // For each row, a Total to which its terms were added.
   template <typename Total, typename Array>
@@ -154,21 +149,33 @@ class Rows : public Evaluation {
   // The sum of each row's terms.
   template <typename Array>
   auto bounded_sum(const Array& terms) const {
-    return array(detail::Kept<Sum>{reduce_rows<Sum>(terms), 1, 0});
+    return array(detail::KeptPerRow<Sum>{reduce_rows<Sum>(terms)});
   }
 
   // Computes an array once, for one that is costly and read several times.
   template <typename Array>
   auto keep(const Array& values) const {
-    const Bounded* kept = evaluate(values, detail::Unscaled{}, {0, 0, window.rows, window.columns});
-    return array(detail::Kept<Bounded>{kept, window.columns, 1});
+    return array(detail::Kept<Bounded>{computed(values, window.columns), window.columns});
+  }
+
+  // The same for a function of each element. Of a long 16-bit input, it takes each value once.
+  template <typename Array, typename Function>
+  auto keep_each(const Array& x, const Function& function) const {
+    constexpr std::int64_t values = detail::EveryValue::count;
+    if constexpr (std::is_same_v<Array, decltype(matrix(""))>) {
+      const detail::Plane& keys = x.functor().plane;
+      if (size_of(keys.dtype) == 2 && window.rows * window.columns > 2 * values) {
+        const auto all = lazy_array(values, 1, detail::EveryValue{keys.dtype});
+        return array(detail::Table{computed(all.unaryExpr(function), 1), 0, keys});
+      }
+    }
+    return array(detail::Table{computed(x.unaryExpr(function), window.columns), window.columns});
   }
 
   // Computes, once for each row, an array that is the same all along a row.
   template <typename Array>
   auto keep_per_row(const Array& values) const {
-    const Bounded* kept = evaluate(values, detail::Unscaled{}, {0, 0, window.rows, 1});
-    return array(detail::Kept<Bounded>{kept, 1, 0});
+    return array(detail::KeptPerRow<Bounded>{computed(values, 1)});
   }
 
   // States an output. A vector takes the first column. One that the subject omits is skipped.
@@ -180,20 +187,20 @@ class Rows : public Evaluation {
   // The same for the output that, in FP8, takes `scale` and gives `amax` and `scale_inv`.
   template <typename Array>
   void expect_scaled(const char* output, const Array& values) const {
-    emit(output, values, detail::Scaled{{view<2>("scale"), 0, 0, 0, 0, 0, 1}, amax_}, 0);
+    emit(output, values, detail::Scaled{scalar("scale").functor(), amax_}, 0);
   }
 
   // States a vector of each column's sum. The window must hold every row.
   template <typename Array>
   void expect_column_sums(const char* output, const Array& terms) const {
-    for (std::int64_t first = 0; has(output) && first < window.columns; first += piece_elements) {
-      const std::int64_t count = std::min(piece_elements, window.columns - first);
+    for (std::int64_t first = 0; has(output) && first < window.columns; first += piece_elements()) {
+      const std::int64_t count = std::min(piece_elements(), window.columns - first);
       void* mark = allocate<char>(1);
       const auto part = terms.block(0, first, window.rows, count);
       const Sum* sums =
           reduce<Sum>(detail::Terms<decltype(part), true>{part}, count, window.rows, false);
       const Rows vector(*this, {first, 0, count, 1}, nullptr);
-      vector.expect(output, total(vector.array(detail::Kept<Sum>{sums, 1, 0})));
+      vector.expect(output, total(vector.array(detail::KeptPerRow<Sum>{sums})));
       release(mark);
     }
   }
@@ -201,12 +208,38 @@ class Rows : public Evaluation {
   const WarpcheckWindow window;
 
  private:
+  struct Evaluated {
+    Bounded* bounds;
+    std::uint32_t* marks;  // Null if every bound is there.
+    std::int64_t mark_words;
+  };
+
   template <typename Array, typename Finish>
-  Bounded* evaluate(const Array& values, const Finish& finish, const WarpcheckWindow& part) const {
-    auto* results = allocate<Bounded>(part.rows * part.columns);
-    for_each(part.rows * part.columns,
-             detail::Evaluate<Array, Finish>{values, finish, part, results});
-    return results;
+  Evaluated evaluate(const Array& values, const Finish& finish, const WarpcheckWindow& part,
+                     const detail::Plane& output = {}) const {
+    const std::int64_t elements = part.rows * part.columns;
+    const std::int64_t depth =
+        executor.on_gpu ? std::clamp<std::int64_t>(elements / gpu_threads, 1, 16) : 4;
+    const std::int64_t height = (part.rows + depth - 1) / depth;
+    const std::int64_t threads = height * part.columns;
+    auto* results = allocate<Bounded>(elements);
+    auto* marks =
+        output.kind != detail::Plane::Kind::absent ? allocate<std::uint32_t>(threads) : nullptr;
+    for_each(threads, detail::Evaluate<Array, Finish>{values, finish, part, height, results, marks,
+                                                      output, Screen(contract(), output.dtype)});
+    return {results, marks, threads};
+  }
+
+  template <typename Array>
+  const Bounded* computed(const Array& values, std::int64_t columns) const {
+    return evaluate(values, detail::Unscaled{}, {0, 0, values.rows(), columns}).bounds;
+  }
+
+  // What the subject wrote, where the harness lets the oracle screen it.
+  detail::Plane to_screen(const char* output, const WarpcheckWindow& part) const {
+    if (oracle_call.launched == nullptr || tensor(output).ndim > 2) return {};
+    const TensorView<2> written(CaseView(*oracle_call.launched).tensor(output));
+    return {written, part.row, part.column};
   }
 
   template <typename Array, typename Finish>
@@ -216,12 +249,13 @@ class Rows : public Evaluation {
     if (!has(output)) return;
     narrowed(tensor(output).ndim < 2 ? 1 : window.columns).in_pieces(true, [&](const Rows& piece) {
       WarpcheckWindow part = piece.window;
-      const Bounded* bounds =
-          evaluate(values, finish,
-                   {part.row - window.row, part.column - window.column, part.rows, part.columns});
+      const WarpcheckWindow own{part.row - window.row, part.column - window.column, part.rows,
+                                part.columns};
       part.column += first_column;
+      const Evaluated stated = evaluate(values, finish, own, to_screen(output, part));
       oracle_call.emit(oracle_call.harness, output, &part,
-                       reinterpret_cast<const WarpcheckBound*>(bounds));
+                       reinterpret_cast<const WarpcheckBound*>(stated.bounds), stated.marks,
+                       stated.mark_words);
     });
   }
 

@@ -91,7 +91,8 @@ struct InverseDenominators {
 };
 
 struct Probabilities {
-  Kept<Bounded> numerators, inverses;
+  Kept<Bounded> numerators;
+  KeptPerRow<Bounded> inverses;
   const Logits* rows;
   Bounded wholly_masked;
 

@@ -1,7 +1,7 @@
 // Terms added in any order, with any scale applied inside or outside the sum.
 #pragma once
 
-#include "oracles/bounded.hpp"
+#include "oracles/product.hpp"
 
 namespace warpcheck {
 
@@ -27,7 +27,7 @@ struct Sum {
     if (!is_finite(term.reach())) return;
     magnitude += term.reach();
     count += 1;
-    quantum = term.error == 0 ? fmin(quantum, quantum_of(term.value)) : 0;
+    quantum = term.error == 0 ? lesser_size(quantum, quantum_of(term.value)) : 0;
   }
 
   WARPCHECK_PORTABLE void add(const Sum& other) {
@@ -35,7 +35,7 @@ struct Sum {
     magnitude += other.magnitude;
     error += other.error;
     count += other.count;
-    quantum = fmin(quantum, other.quantum);
+    quantum = lesser_size(quantum, other.quantum);
   }
 
   // Every partial sum is then a multiple of the quantum that the format holds.
@@ -124,6 +124,11 @@ WARPCHECK_PORTABLE Sum operator*(Sum sum, const Product& scales) {
   }
   if (with_headroom(sum, scales.growth()).error == infinity) scaled.error = infinity;
   return scaled;
+}
+
+template <int Count>
+WARPCHECK_PORTABLE Sum operator*(Sum sum, const Factors<Count>& scales) {
+  return sum * Product(scales);
 }
 
 WARPCHECK_PORTABLE Sum operator+(Sum sum, Bounded term) {

@@ -11,7 +11,7 @@ namespace {
 // The harness's side of one call of an oracle.
 struct OracleHost {
   StagedCase& staged;
-  const StagedCase::Receiver& receiver;
+  const StagedCase::MarkedReceiver& receiver;
   std::exception_ptr error;
 
   static OracleHost& of(void* self) { return *static_cast<OracleHost*>(self); }
@@ -36,7 +36,8 @@ struct OracleHost {
   }
 
   static void emit(void* self, const char* output, const WarpcheckWindow* window,
-                   const WarpcheckBound* bounds) {
+                   const WarpcheckBound* bounds, const std::uint32_t* marks,
+                   std::int64_t mark_words) {
     of(self).remembering([&] {
       const std::vector<Layout>& layouts = of(self).staged.binding.layouts();
       const auto found = std::find_if(layouts.begin(), layouts.end(), [&](const Layout& layout) {
@@ -45,7 +46,7 @@ struct OracleHost {
       if (found == layouts.end()) {
         throw UsageError(text("the oracle states '{}', which is no output", printable(output)));
       }
-      of(self).receiver(found - layouts.begin(), *window, bounds);
+      of(self).receiver(found - layouts.begin(), *window, bounds, {marks, mark_words});
     });
   }
 };
@@ -108,57 +109,61 @@ void StagedCase::place() {
   before_launch_.call.stream = stage.target.executor().stream;
 }
 
-void StagedCase::prepare(std::uint8_t poison_byte, bool poison_outputs) {
+void StagedCase::prepare(std::uint8_t poison, bool poison_outputs) {
   const Executor executor = stage.target.executor();
-  poison_ = poison_byte;
+  poison_ = poison;
   stage.target.zero(records_, placed_.size() * sizeof(Record));
-  std::vector<std::size_t> derived;
+  std::vector<Visit> visits;
+  std::vector<Visit> derived;
   for (std::size_t i = 0; i < placed_.size(); ++i) {
     const Role role = placed_[i].layout.spec->role;
     if (role == Role::output) {
-      if (poison_outputs) poison(executor, placed_[i], poison_);
+      if (poison_outputs) visits.push_back({&placed_[i]});
     } else if (role == Role::derived && sources_[i] == nullptr) {
-      poison(executor, placed_[i], poison_);
-      derived.push_back(i);
+      visits.push_back({&placed_[i]});
+      derived.push_back({&placed_[i], &records_[i].filled});
     } else {
-      fill(executor, placed_[i], c.seed, sources_[i], poison_, &records_[i].filled);
+      visits.push_back({&placed_[i], &records_[i].filled, sources_[i]});
     }
     if (role == Role::in_out) {
       auto* unused = static_cast<Inspection*>(stage.scratch.allocate(sizeof(Inspection)));
       stage.target.zero(unused, sizeof(Inspection));
-      fill(executor, old_values_[i], c.seed, sources_[i], poison_, unused);
+      visits.push_back({&old_values_[i], unused, sources_[i]});
     }
   }
+  fill(executor, visits, c.seed, poison_);
   if (derived.empty()) return;
   call_operation(subject.operation->abi->derive, Contract{}, {}, 0, most_elements);
-  for (const std::size_t i : derived) {
-    warpcheck::inspect(executor, placed_[i], poison_, &records_[i].filled);
-  }
+  warpcheck::inspect(executor, derived, poison_);
 }
 
-void StagedCase::prepare_again(std::uint8_t poison_byte) {
-  const Executor executor = stage.target.executor();
-  poison_ = poison_byte;
+void StagedCase::prepare_again(std::uint8_t poison) {
+  poison_ = poison;
   stage.target.zero(records_, placed_.size() * sizeof(Record));
+  std::vector<Visit> visits;
   for (std::size_t i = 0; i < placed_.size(); ++i) {
     const Role role = placed_[i].layout.spec->role;
-    if (role == Role::in_out) {
-      fill(executor, placed_[i], c.seed, sources_[i], poison_, &records_[i].filled);
-    } else {
-      poison(executor, placed_[i], poison_, role != Role::output);
-    }
+    visits.push_back(role == Role::in_out
+                         ? Visit{&placed_[i], &records_[i].filled, sources_[i]}
+                         : Visit{.tensor = &placed_[i], .canaries_only = role != Role::output});
   }
+  fill(stage.target.executor(), visits, c.seed, poison_);
 }
 
-void StagedCase::poison_everything(std::uint8_t poison_byte) {
-  for (const Placed& tensor : placed_) poison(stage.target.executor(), tensor, poison_byte);
+void StagedCase::poison_everything(std::uint8_t poison) {
+  std::vector<Visit> visits(placed_.size());
+  for (std::size_t i = 0; i < placed_.size(); ++i) visits[i].tensor = &placed_[i];
+  fill(stage.target.executor(), visits, c.seed, poison);
 }
 
 void StagedCase::inspect() {
+  std::vector<Visit> visits(placed_.size());
   for (std::size_t i = 0; i < placed_.size(); ++i) {
-    warpcheck::inspect(stage.target.executor(), placed_[i], poison_, &records_[i].inspected,
-                       placed_[i].layout.spec == &workspace_spec_);
+    visits[i] = {.tensor = &placed_[i],
+                 .inspection = &records_[i].inspected,
+                 .canaries_only = placed_[i].layout.spec == &workspace_spec_};
   }
+  warpcheck::inspect(stage.target.executor(), visits, poison_);
 }
 
 void StagedCase::copy_outputs_from(const StagedCase& launched) {
@@ -172,32 +177,43 @@ void StagedCase::copy_outputs_from(const StagedCase& launched) {
     launched.stage.scratch.release(there);
     void* here = stage.scratch.allocate(bytes.size());
     stage.target.copy(here, bytes.data(), bytes.size());
-    fill(stage.target.executor(), placed_[i], c.seed, here, poison_, &records_[i].inspected);
+    const Visit visit{&placed_[i], &records_[i].inspected, here};
+    fill(stage.target.executor(), {&visit, 1}, c.seed, poison_);
     stage.scratch.release(here);
   }
 }
 
 void StagedCase::judge(const Contract& contract, const Receiver& also) {
-  run_oracle(contract, [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds) {
+  const auto receive = [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds,
+                           Marks marks) {
     warpcheck::judge(stage.target.executor(), binding.tensor(i), window, bounds, contract, poison_,
-                     &records_[i].tally);
+                     &records_[i].tally, marks);
     if (also) also(i, window, bounds);
-  });
+  };
+  call_operation(subject.operation->abi->oracle, contract, receive, 0, most_elements, !also);
 }
 
 void StagedCase::run_oracle(const Contract& contract, const Receiver& receiver,
                             std::int64_t row_begin, std::int64_t row_end) {
-  call_operation(subject.operation->abi->oracle, contract, receiver, row_begin, row_end);
+  const auto receive = [&](std::size_t i, const WarpcheckWindow& window, const auto* bounds,
+                           Marks) { receiver(i, window, bounds); };
+  call_operation(subject.operation->abi->oracle, contract, receive, row_begin, row_end);
 }
 
 void StagedCase::call_operation(decltype(WarpcheckOperation::oracle) function,
-                                const Contract& contract, const Receiver& receiver,
-                                std::int64_t row_begin, std::int64_t row_end) {
+                                const Contract& contract, const MarkedReceiver& receiver,
+                                std::int64_t row_begin, std::int64_t row_end, bool may_screen) {
   if (function == nullptr) throw UsageError(c.operation + " lacks an oracle or a derive function");
   OracleHost host{*this, receiver};
-  const WarpcheckOracleCall call{
-      &before_launch_.call, &contract,           row_begin,       row_end, &host,
-      OracleHost::allocate, OracleHost::release, OracleHost::emit};
+  const WarpcheckOracleCall call{.call = &before_launch_.call,
+                                 .contract = &contract,
+                                 .row_begin = row_begin,
+                                 .row_end = row_end,
+                                 .harness = &host,
+                                 .allocate = OracleHost::allocate,
+                                 .release = OracleHost::release,
+                                 .emit = OracleHost::emit,
+                                 .launched = may_screen ? &binding.call : nullptr};
   void* mark = stage.scratch.allocate(1);
   const WarpcheckStatus status = function(subject.operation->abi->self, &call);
   stage.scratch.release(mark);

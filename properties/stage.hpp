@@ -49,6 +49,9 @@ class StagedCase {
 
   // Gets the index of an output, and bounds on the device.
   using Receiver = std::function<void(std::size_t, const WarpcheckWindow&, const WarpcheckBound*)>;
+  using MarkedReceiver =
+      std::function<void(std::size_t, const WarpcheckWindow&, const WarpcheckBound*, Marks)>;
+  // It is quicker without `also`, which wants every bound.
   void judge(const Contract& contract, const Receiver& also = {});
   void run_oracle(const Contract& contract, const Receiver& receiver, std::int64_t row_begin = 0,
                   std::int64_t row_end = most_elements);
@@ -66,7 +69,8 @@ class StagedCase {
 
  private:
   void call_operation(decltype(WarpcheckOperation::oracle) function, const Contract& contract,
-                      const Receiver& receiver, std::int64_t row_begin, std::int64_t row_end);
+                      const MarkedReceiver& receiver, std::int64_t row_begin, std::int64_t row_end,
+                      bool may_screen = false);
   Placed place(const Layout& layout);
 
   Binding before_launch_;

@@ -1,167 +1,103 @@
 #include "targets/fill.hpp"
 
-#include <algorithm>
+#include <vector>
 
-#include "core/files.hpp"
-#include "targets/recipes.hpp"
+#include "targets/memory_order.hpp"
 
 namespace warpcheck {
 namespace {
 
-// Numbers a tensor's stored elements in memory order, and after them the canaries in its gaps.
-class Memory {
- public:
-  explicit Memory(const Placed& tensor)
-      : data(tensor.data),
-        dtype(tensor.layout.dtype),
-        stored(tensor.layout.stored()),
-        key_(hash_of(tensor.layout.name())),
-        before_(tensor.before),
-        after_(tensor.after),
-        span_(tensor.layout.span()),
-        run_length_(tensor.layout.run_length),
-        run_span_(tensor.layout.run_span()),
-        pitch_(tensor.layout.pitch),
-        step_(tensor.layout.step) {
-    const std::int64_t reach = 2 * canary_bytes / size_of(dtype);
-    const std::int64_t runs = stored == 0 ? 0 : tensor.layout.runs;
-    gap_ = runs > 1 ? std::min(pitch_ - run_span_, reach) : 0;
-    hole_ = std::min<std::int64_t>(step_ - 1, 8);
-    between_ = (runs - 1) * gap_;
-    slots = stored + before_ + after_ + between_ + runs * (run_length_ - 1) * hole_;
-  }
+using detail::Axes;
+using detail::Digest;
+using detail::group_size;
+using detail::GroupBits;
+using detail::Memory;
 
-  WARPCHECK_PORTABLE std::int64_t element_offset(std::int64_t index) const {
-    if (stored == span_) return index;
-    const Division at = divide(index, run_length_);
-    return at.quotient * pitch_ + at.remainder * step_;
-  }
-
-  WARPCHECK_PORTABLE std::int64_t canary_offset(std::int64_t slot) const {
-    if ((slot -= stored) < before_) return -1 - slot;
-    if ((slot -= before_) < after_) return span_ + slot;
-    if ((slot -= after_) < between_) {
-      // Half follow one run, and half precede the next.
-      const Division at = divide(slot, gap_);
-      return at.quotient * pitch_ + at.remainder +
-             (at.remainder < gap_ / 2 ? run_span_ : pitch_ - gap_);
-    }
-    const Division hole = divide(slot - between_, hole_);
-    const Division at = divide(hole.quotient, run_length_ - 1);
-    return at.quotient * pitch_ + at.remainder * step_ + 1 + hole.remainder;
-  }
-
-  WARPCHECK_PORTABLE Counter digest(std::int64_t index, std::uint32_t bits) const {
-    return scramble(scramble(key_ + index) + bits);
-  }
-
-  void* data;
-  Dtype dtype;
-  std::int64_t stored, slots;
-
- private:
-  std::uint64_t key_;
-  std::int64_t before_, after_, span_, run_length_, run_span_, pitch_, step_;
-  std::int64_t gap_, hole_, between_;
-};
-
-// Finds the coordinate of each stored element.
-class Axes {
- public:
-  explicit Axes(const Layout& layout) {
-    const Placement& placement = layout.tensor->placement;
-    std::int64_t dense_strides[max_rank] = {};
-    for (std::int64_t axis = layout.rank - 1, stride = 1; axis >= 0; --axis) {
-      dense_strides[axis] = stride;
-      stride *= layout.extents[axis];
-    }
-    for (int position = layout.rank - 1; position >= 0; --position) {
-      const int axis = placement.order.empty() ? position : placement.order[position];
-      if ((placement.broadcast >> axis & 1) != 0) continue;
-      axes_[count_++] = {layout.extents[axis], dense_strides[axis],
-                         axis == layout.rank - 1 ? 0 : scramble(axis + 1) | 1,
-                         (layout.tensor->values.ends >> axis & 1) != 0};
-    }
-    first_row_ = layout.rank > 1 ? 1 : 0;
-  }
-
-  // Also gives the element's position in a dense row-major tensor.
-  WARPCHECK_PORTABLE Coordinate coordinate(std::int64_t index, std::int64_t& position) const {
-    Coordinate at{first_row_, 0, false};
-    for (int i = 0; i < max_rank && i < count_; ++i) {
-      const Axis& axis = axes_[i];
-      const Division parts = i + 1 == count_ ? Division{0, index} : divide(index, axis.extent);
-      index = parts.quotient;
-      position += parts.remainder * axis.dense_stride;
-      at.row += parts.remainder * axis.row_weight;
-      if (axis.row_weight == 0) at.column = parts.remainder;
-      at.is_at_an_end =
-          at.is_at_an_end ||
-          (axis.has_ends && (parts.remainder == 0 || parts.remainder == axis.extent - 1));
-    }
-    return at;
-  }
-
- private:
-  struct Axis {
-    std::int64_t extent, dense_stride;
-    std::uint64_t row_weight;  // 0 for the last axis.
-    bool has_ends;
-  };
-  Axis axes_[max_rank] = {};  // The fastest first.
-  int count_ = 0;
-  std::uint64_t first_row_;
-};
+// As many as a kernel's 4 KiB of parameters hold.
+constexpr int fills_in_a_launch = 8;
+constexpr int inspections_in_a_launch = 12;
 
 struct Fill {
+  std::int64_t count, first_slot;
+  Counter* totals;  // Null if the elements get poison.
   Memory memory;
   Axes axes;
   RecipeDraw draw;
   const void* source;
   std::uint32_t poison;
+  bool is_plain;
 
   WARPCHECK_PORTABLE void operator()(std::int64_t slot, Counter* checksum) const {
-    if (slot >= memory.stored) {
+    if ((slot += first_slot) >= memory.groups) {
       return store_bits(memory.data, memory.canary_offset(slot), memory.dtype, poison);
     }
-    std::int64_t position = 0;
-    const Coordinate at = axes.coordinate(slot, position);
-    const std::uint32_t bits =
-        source != nullptr ? load_bits(source, position, memory.dtype) : draw.bits(at);
-    store_bits(memory.data, memory.element_offset(slot), memory.dtype, bits);
-    *checksum += memory.digest(slot, bits);
+    std::byte* whole = memory.adjoining(slot);
+    if (totals == nullptr) return write_poison(slot, whole);
+    const Axes::Place place = axes.place_of(slot * group_size);
+    if (!is_plain || whole == nullptr || axes.elements_left(place) < group_size) {
+      *checksum += write_singly(slot, place);
+      return;
+    }
+    GroupBits bits;
+    WARPCHECK_UNROLL(group_size)
+    for (int i = 0; i < group_size; ++i) bits[i] = draw.plain_bits(axes.coordinate(place, i));
+    memory.store(whole, bits);
+    *checksum += memory.checksum(slot, bits);
   }
-};
 
-struct Poison {
-  Memory memory;
-  std::uint32_t poison;
-  std::int64_t first_slot;
+  WARPCHECK_PORTABLE void write_poison(std::int64_t group, std::byte* whole) const {
+    GroupBits bits;
+    for (std::uint32_t& element : bits) element = poison;
+    if (whole != nullptr) return memory.store(whole, bits);
+    memory.for_elements(
+        group, [&](std::int64_t offset) { store_bits(memory.data, offset, memory.dtype, poison); });
+  }
 
-  WARPCHECK_PORTABLE void operator()(std::int64_t slot) const {
-    slot += first_slot;
-    store_bits(memory.data,
-               slot < memory.stored ? memory.element_offset(slot) : memory.canary_offset(slot),
-               memory.dtype, poison);
+  WARPCHECK_PORTABLE Counter write_singly(std::int64_t group, Axes::Place place) const {
+    Digest digest = memory.digest(group);
+    std::int64_t index = group * group_size;
+    memory.for_elements(group, [&](std::int64_t offset) {
+      if (axes.elements_left(place) == 0) place = axes.place_of(index);
+      const std::uint32_t bits = source != nullptr
+                                     ? load_bits(source, axes.dense_position(place), memory.dtype)
+                                     : draw.bits(axes.coordinate(place));
+      store_bits(memory.data, offset, memory.dtype, bits);
+      digest.add(bits);
+      ++place.along;
+      ++index;
+    });
+    return digest.finished();
   }
 };
 
 struct Inspect {
+  std::int64_t count, first_slot;
+  Counter* totals;  // An Inspection.
   Memory memory;
   std::uint32_t poison;
-  Inspection* inspection;
-  std::int64_t first_slot;
 
   WARPCHECK_PORTABLE void operator()(std::int64_t slot, Counter* sums) const {
-    if ((slot += first_slot) < memory.stored) {
-      sums[0] +=
-          memory.digest(slot, load_bits(memory.data, memory.element_offset(slot), memory.dtype));
+    if ((slot += first_slot) < memory.groups) {
+      sums[0] += checksum(slot);
       return;
     }
     const std::int64_t offset = memory.canary_offset(slot);
     if (load_bits(memory.data, offset, memory.dtype) == poison) return;
     sums[1] += 1;
-    raise_to(inspection->first_damaged, ~static_cast<Counter>(offset + canary_bytes));
+    raise_to(totals[2], ~static_cast<Counter>(offset + canary_bytes));
+  }
+
+  WARPCHECK_PORTABLE Counter checksum(std::int64_t group) const {
+    if (const std::byte* whole = memory.adjoining(group)) {
+      GroupBits bits;
+      memory.load(whole, bits);
+      return memory.checksum(group, bits);
+    }
+    Digest digest = memory.digest(group);
+    memory.for_elements(group, [&](std::int64_t offset) {
+      digest.add(load_bits(memory.data, offset, memory.dtype));
+    });
+    return digest.finished();
   }
 };
 
@@ -181,31 +117,31 @@ std::uint32_t pattern_of(std::uint8_t poison, Dtype dtype) {
 
 }  // namespace
 
-void fill(const Executor& executor, const Placed& tensor, std::uint64_t seed, const void* source,
-          std::uint8_t poison, Inspection* inspection) {
-  const Layout& layout = tensor.layout;
-  const Memory memory(tensor);
-  RecipeDraw draw(layout.tensor->values, scramble(seed) ^ hash_of(layout.name()), layout.dtype);
-  draw.is_nonnegative = layout.spec->kind == TensorKind::nonnegative;
-  executor.sum_each<1>(memory.slots,
-                       Fill{memory, Axes(layout), draw, source, pattern_of(poison, layout.dtype)},
-                       &inspection->checksum);
+void fill(const Executor& executor, std::span<const Visit> visits, std::uint64_t seed,
+          std::uint8_t poison) {
+  std::vector<Fill> jobs;
+  for (const Visit& visit : visits) {
+    const Layout& layout = visit.tensor->layout;
+    const Memory memory(*visit.tensor);
+    const std::int64_t first = visit.canaries_only ? memory.groups : 0;
+    RecipeDraw draw(layout.tensor->values, scramble(seed) ^ hash_of(layout.name()), layout.dtype);
+    draw.is_nonnegative = layout.spec->kind == TensorKind::nonnegative;
+    jobs.push_back({memory.slots - first, first, reinterpret_cast<Counter*>(visit.inspection),
+                    memory, Axes(layout), draw, visit.source, pattern_of(poison, layout.dtype),
+                    visit.source == nullptr && draw.is_plain()});
+  }
+  executor.sum_each<1, fills_in_a_launch, Fill>(jobs);
 }
 
-void poison(const Executor& executor, const Placed& tensor, std::uint8_t poison,
-            bool canaries_only) {
-  const Memory memory(tensor);
-  const std::int64_t first = canaries_only ? memory.stored : 0;
-  executor.for_each(memory.slots - first, Poison{memory, pattern_of(poison, memory.dtype), first});
-}
-
-void inspect(const Executor& executor, const Placed& tensor, std::uint8_t poison,
-             Inspection* inspection, bool canaries_only) {
-  const Memory memory(tensor);
-  const std::int64_t first = canaries_only ? memory.stored : 0;
-  executor.sum_each<2>(memory.slots - first,
-                       Inspect{memory, pattern_of(poison, memory.dtype), inspection, first},
-                       reinterpret_cast<Counter*>(inspection));
+void inspect(const Executor& executor, std::span<const Visit> visits, std::uint8_t poison) {
+  std::vector<Inspect> jobs;
+  for (const Visit& visit : visits) {
+    const Memory memory(*visit.tensor);
+    const std::int64_t first = visit.canaries_only ? memory.groups : 0;
+    jobs.push_back({memory.slots - first, first, reinterpret_cast<Counter*>(visit.inspection),
+                    memory, pattern_of(poison, memory.dtype)});
+  }
+  executor.sum_each<2, inspections_in_a_launch, Inspect>(jobs);
 }
 
 void gather(const Executor& executor, const DLTensor& tensor, void* dense) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "core/layout.hpp"
 #include "core/parallel.hpp"
@@ -33,17 +34,20 @@ struct Inspection {
   }
 };
 
-// Fills the elements by the tensor's recipe, or from `source`, which is dense, row-major and on the
-// device. Fills the gaps with `poison`, and adds to the checksum.
-void fill(const Executor& executor, const Placed& tensor, std::uint64_t seed, const void* source,
-          std::uint8_t poison, Inspection* inspection);
+// One tensor's part in `fill` or `inspect`. Several share a launch.
+struct Visit {
+  const Placed* tensor;
+  Inspection* inspection = nullptr;  // On the device.
+  const void* source = nullptr;      // Dense, row-major and on the device.
+  bool canaries_only = false;
+};
 
-// Fills elements and gaps alike.
-void poison(const Executor& executor, const Placed& tensor, std::uint8_t poison,
-            bool canaries_only = false);
+// Fills the gaps with `poison`, and so the elements of a visit without an inspection. The others'
+// come from the source or else the tensor's recipe, and are added to the checksum.
+void fill(const Executor& executor, std::span<const Visit> visits, std::uint64_t seed,
+          std::uint8_t poison);
 
-void inspect(const Executor& executor, const Placed& tensor, std::uint8_t poison,
-             Inspection* inspection, bool canaries_only = false);
+void inspect(const Executor& executor, std::span<const Visit> visits, std::uint8_t poison);
 
 // Copies the elements into dense row-major memory on the device.
 void gather(const Executor& executor, const DLTensor& tensor, void* dense);

@@ -28,6 +28,7 @@ struct Coordinate {
 
 class RecipeDraw {
  public:
+  RecipeDraw() = default;
   WARPCHECK_PORTABLE RecipeDraw(const Values& values, std::uint64_t key, Dtype dtype)
       : values_(values), key_(key), dtype_(dtype) {}
 
@@ -39,6 +40,19 @@ class RecipeDraw {
     }
     const double drawn = value(at);
     return encode(drawn, dtype_, is_finite(drawn) || dtype_ == Dtype::e4m3);
+  }
+
+  // Whether every element is a finite number from one range, and so plain_bits gives it too.
+  bool is_plain() const {
+    const Recipe recipe = values_.recipe;
+    return (recipe == Recipe::uniform || recipe == Recipe::positive || recipe == Recipe::offset) &&
+           values_.density >= 1 &&
+           is_finite(2 * (fabs(values_.low) + fabs(values_.high)) * values_.scale);
+  }
+  WARPCHECK_PORTABLE std::uint32_t plain_bits(const Coordinate& at) const {
+    const double drawn = uniform(words(at.row, at.column).v[0]) * values_.scale;
+    const std::uint32_t magnitude_mask = ~0U >> (33 - 8 * size_of(dtype_));
+    return encode_number(drawn, dtype_, true) & (is_nonnegative ? magnitude_mask : ~0U);
   }
 
   bool is_nonnegative = false;
@@ -176,8 +190,8 @@ class RecipeDraw {
   }
 
   Values values_;
-  std::uint64_t key_;
-  Dtype dtype_;
+  std::uint64_t key_ = 0;
+  Dtype dtype_ = Dtype::f32;
 };
 
 }  // namespace warpcheck

@@ -28,11 +28,14 @@ def _passed(launch: Any) -> Any:
 
 def bandwidth(bench: Bench) -> None:
     shapes = bench.sizes(16384, 4096), bench.sizes(16381, 3571)
+    # A copy of the odd size is slower in a graph, and would flatter the kernels.
+    copies = {dtype: peers.copy_bandwidth(bench, shapes[0], dtype) for dtype in workloads.DTYPES}
     print_head("GB/s", "Shape", "Ours", "Of a copy", "Eager", "torch.compile", "Aims")
     for (index, sizes), dtype in itertools.product(enumerate(shapes), workloads.DTYPES):
         where = f"{shape(sizes)}, {dtype}"
-        copy = peers.copy_bandwidth(bench, sizes, dtype)
-        print_row("A copy", where, "", "", f"{copy / 1e9:.0f}", "", "")
+        copy = copies[dtype]
+        if index == 0:
+            print_row("A copy", where, "", "", f"{copy / 1e9:.0f}", "", "")
         cases = [work.case(*sizes, dtype) for work, _ in MEMORY_BOUND]
         launches = map(_passed, bench.stopwatch("launches", cases)["launches"])
         for (work, shares), launch in zip(MEMORY_BOUND, launches, strict=True):

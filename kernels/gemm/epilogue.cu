@@ -29,6 +29,7 @@ __global__ void __launch_bounds__(block_size)
     values[i] = i < columns ? sums[row + (first_column + i) * leading] : 0;
   }
   Epilogue epilogue(problem);
+  if (epilogue.only_rounds()) return epilogue.round_along_row(row, first_column, values, columns);
 #pragma unroll
   for (int i = 0; i < columns_per_thread; ++i) {
     if (i < columns) values[i] = epilogue.pre(row, first_column + i, values[i]);

@@ -9,7 +9,9 @@
 
 #include <cstdint>
 
+#include "kernels/detail/dispatch.cuh"
 #include "kernels/detail/fp8.cuh"
+#include "kernels/detail/pack.cuh"
 #include "kernels/gemm/problem.hpp"
 
 namespace warpcheck::kernels::gemm_detail {
@@ -84,6 +86,28 @@ class Epilogue {
     float result[] = {value};
     scaler_.apply(problem_.scaling, result);
     store(problem_.d.data, problem_.d.type, index_of(problem_.d, row, column), result[0]);
+  }
+
+  __device__ __forceinline__ bool only_rounds() const {
+    return problem_.bias_axis == BiasAxis::none && !problem_.accumulate && !problem_.gelu &&
+           problem_.scaling.scale == nullptr;
+  }
+
+  // All that there is to do then for the first `count` sums, in a fraction of the instructions.
+  template <int Size>
+  __device__ __forceinline__ void round_along_row(std::int64_t row, std::int64_t column,
+                                                  const float (&sums)[Size],
+                                                  std::int64_t count) const {
+    const Matrix& d = problem_.d;
+    detail::with_output_type<detail::Writes::floats, float>(d.type, [&](auto zero) {
+      using Output = decltype(zero);
+      Output* to = static_cast<Output*>(d.data) + index_of(d, row, column);
+#pragma unroll
+      for (int i = 0; i < Size; ++i, to += d.column_stride) {
+        const float value = sums[i] * input_scale_;
+        if (i < count) detail::Pack<Output, 1>::rounded(&value).store(to);
+      }
+    });
   }
 
   // Every thread of the block calls this once, after its last `write`.

@@ -23,7 +23,16 @@ struct Packing {
   unsigned run;
 };
 
-// A thread gathers one chunk, element by element, and stores it whole.
+// Reads the aligned words that cover a chunk. They reach up to 3 bytes before it and 4 past it.
+__device__ __forceinline__ uint4 load_unaligned(const void* first) {
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  const auto* words =
+      reinterpret_cast<const std::uint32_t*>(static_cast<const char*>(first) - address % 4);
+  const auto at = [&](int i) { return __funnelshift_r(words[i], words[i + 1], address % 4 * 8); };
+  return {at(0), at(1), at(2), at(3)};
+}
+
+// A thread gathers one chunk and stores it whole.
 template <typename Bits>
 __global__ void __launch_bounds__(block_size) pack_kernel(const Packing packing, void* packed) {
   const unsigned thread = blockIdx.x * block_size + threadIdx.x;
@@ -37,12 +46,17 @@ __global__ void __launch_bounds__(block_size) pack_kernel(const Packing packing,
   const ConstMatrix& source = packing.source;
   const Bits* first = static_cast<const Bits*>(source.data) + row * source.row_stride +
                       first_column * source.column_stride;
+  const unsigned place = row * packing.chunks_per_row + chunk;
+  if (source.column_stride == 1 && chunk > 0 && left >= Chunk<Bits>::size + 4) {
+    static_cast<uint4*>(packed)[place] = load_unaligned(first);
+    return;
+  }
   Chunk<Bits> gathered;
 #pragma unroll
   for (int i = 0; i < Chunk<Bits>::size; ++i) {
     gathered.elements[i] = i < left ? first[i * source.column_stride] : Bits{0};
   }
-  static_cast<Chunk<Bits>*>(packed)[row * packing.chunks_per_row + chunk] = gathered;
+  static_cast<Chunk<Bits>*>(packed)[place] = gathered;
 }
 
 }  // namespace

@@ -4,7 +4,8 @@
 namespace warpcheck::activation_forward {
 
 void oracle(const Rows& rows) {
-  rows.expect_scaled("y", activation(activation_named(rows.word("kind")), rows.per_row("x")));
+  const Activation kind = activation_named(rows.word("kind"));
+  rows.expect_scaled("y", activation(rows, kind, rows.per_row("x")));
 }
 
 const bool added = add_operation({.name = "activation_forward",

@@ -44,7 +44,8 @@ TEST(Bounds, HoldSiluInItsUsualForms) {
 
 TEST(Bounds, HoldTheGradientOfSiluInItsUsualForms) {
   check_inputs([](Trial& trial, float x, float dy) {
-    const Bounded bound = silu_gradient(Bounded::loaded(x), Product(Bounded::loaded(dy)));
+    const Bounded bound =
+        Bounded::loaded(dy) * sigmoid(Bounded::loaded(x)) * silu_slope(Bounded::loaded(x));
     const float s = sigmoid_of(trial, x);
     const float rest = trial.add(1, -s);
     trial.require_inside(trial.product({dy, s, trial.multiply_add(x, rest, 1)}), bound);
@@ -63,7 +64,7 @@ TEST(Bounds, HoldErfGeluInItsUsualForms) {
 
 TEST(Bounds, HoldTheGradientOfErfGeluInItsUsualForms) {
   check_inputs([](Trial& trial, float x, float dy) {
-    const Bounded bound = gelu_erf_gradient(Bounded::loaded(x), Product(Bounded::loaded(dy)));
+    const Bounded bound = Bounded::loaded(dy) * gelu_erf_derivative(Bounded::loaded(x));
     const float z = over_root_two(trial, x);
     const float exponent = trial.coin() ? trial.product({-0.5F, x, x}) : trial.multiply(-z, z);
     const float tail = trial.product({x, trial.any_exp(exponent), 0.39894228F});

@@ -192,7 +192,7 @@ TEST(Pieces, ARangeOfRowsEqualsThoseRowsOfTheWhole) {
 }
 
 TEST(Pieces, MoreRowsThanOnePieceHolds) {
-  constexpr std::int64_t seam = piece_elements / 1024;
+  constexpr std::int64_t seam = host_piece_elements / 1024;
   OracleCase c("rmsnorm_forward",
                text(R"("dims": {{"N": {}, "H": 1024}}, "dtypes": {{"y": "e4m3"}})", seam + 3));
   // The largest output is in the first piece, so amax must outlive it.
@@ -200,7 +200,7 @@ TEST(Pieces, MoreRowsThanOnePieceHolds) {
   c.tensor("gamma").store(0, 0, 2);
   const NameMap<Stated> whole = c.run();
   const NameMap<Stated> part = c.run({}, seam - 2, seam + 3);
-  EXPECT_EQ(whole.at("y").largest_window, piece_elements);
+  EXPECT_EQ(whole.at("y").largest_window, host_piece_elements);
   for (const char* name : {"y", "rsigma"}) {
     expect_same_rows(part.at(name), whole.at(name), seam - 2, seam + 3);
   }
@@ -208,14 +208,14 @@ TEST(Pieces, MoreRowsThanOnePieceHolds) {
 }
 
 TEST(Pieces, AGemmRowLongerThanOnePiece) {
-  constexpr std::int64_t width = piece_elements + 3;
+  constexpr std::int64_t width = host_piece_elements + 3;
   OracleCase c("gemm",
                text(R"("dims": {{"M": 1, "K": 1, "N": {}}}, "attrs": {{"bias": "n"}})", width));
   const Stated d = std::move(c.run().at("d"));
   const double a = c.tensor("a").load(0, 0);
   const auto b = c.tensor("b");
   const auto bias = c.tensor("bias");
-  EXPECT_EQ(d.largest_window, piece_elements);
+  EXPECT_EQ(d.largest_window, host_piece_elements);
   ASSERT_EQ(d.stated_once(), width);
   for (std::int64_t i = 0; i < width; ++i) {
     ASSERT_EQ(d.at(0, i).value, a * b.load(0, i) + bias.load(i, 0)) << i;
@@ -223,7 +223,7 @@ TEST(Pieces, AGemmRowLongerThanOnePiece) {
 }
 
 TEST(Pieces, RowAndColumnSumsLongerThanOnePiece) {
-  constexpr std::int64_t width = piece_elements + 3;
+  constexpr std::int64_t width = host_piece_elements + 3;
   OracleCase c("rmsnorm_backward", text(R"("dims": {{"N": 1, "H": {}}})", width));
   const NameMap<Stated> outputs = c.run();
   const Stated& dx = outputs.at("dx");
@@ -238,7 +238,8 @@ TEST(Pieces, RowAndColumnSumsLongerThanOnePiece) {
   const auto w = [&](std::int64_t i) { return dy.load(0, i) * gamma.load(i, 0); };
   double mean = 0;
   for (std::int64_t i = 0; i < width; ++i) mean += w(i) * z(i) / width;
-  for (const std::int64_t i : {std::int64_t{0}, piece_elements - 1, piece_elements, width - 1}) {
+  for (const std::int64_t i :
+       {std::int64_t{0}, host_piece_elements - 1, host_piece_elements, width - 1}) {
     EXPECT_NEAR(dx.at(0, i).value, rsigma * (w(i) - z(i) * mean), 1e-9) << i;
     EXPECT_NEAR(dgamma.at(i).value, dy.load(0, i) * z(i), 1e-12) << i;
   }

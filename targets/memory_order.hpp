@@ -1,0 +1,213 @@
+// A tensor's stored elements in the order of their addresses: where each lies, and its coordinate.
+#pragma once
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "targets/fill.hpp"
+#include "targets/recipes.hpp"
+
+namespace warpcheck::detail {
+
+// Consecutive stored elements, which one thread takes. The checksum depends on this number.
+inline constexpr int group_size = 8;
+using GroupBits = std::uint32_t[group_size];
+
+// A group's share of the checksum. Any change of one element changes it.
+class Digest {
+ public:
+  WARPCHECK_PORTABLE explicit Digest(std::uint64_t start) : state_(start) {}
+
+  WARPCHECK_PORTABLE void add(std::uint32_t bits) { state_ = state_ * 0x9E3779B97F4A7C15 + bits; }
+  WARPCHECK_PORTABLE Counter finished() const { return scramble(state_); }
+
+ private:
+  std::uint64_t state_;
+};
+
+// Its slots are the groups of stored elements, and after them the canaries in the gaps.
+class Memory {
+ public:
+  Memory() = default;
+  explicit Memory(const Placed& tensor)
+      : data(tensor.data),
+        dtype(tensor.layout.dtype),
+        groups((tensor.layout.stored() + group_size - 1) / group_size),
+        key_(hash_of(tensor.layout.name())),
+        stored_(tensor.layout.stored()),
+        before_(tensor.before),
+        after_(tensor.after),
+        span_(tensor.layout.span()),
+        run_length_(tensor.layout.run_length),
+        run_span_(tensor.layout.run_span()),
+        pitch_(tensor.layout.pitch),
+        step_(tensor.layout.step) {
+    const std::int64_t reach = 2 * canary_bytes / size_of(dtype);
+    const std::int64_t runs = stored_ == 0 ? 0 : tensor.layout.runs;
+    gap_ = runs > 1 ? std::min(pitch_ - run_span_, reach) : 0;
+    hole_ = std::min<std::int64_t>(step_ - 1, 8);
+    between_ = (runs - 1) * gap_;
+    slots = groups + before_ + after_ + between_ + runs * (run_length_ - 1) * hole_;
+  }
+
+  // Calls visit(offset) for each element of the group.
+  template <typename Visit>
+  WARPCHECK_PORTABLE void for_elements(std::int64_t group, const Visit& visit) const {
+    Division at = divide(group * group_size, run_length_);
+    const std::int64_t left = stored_ - group * group_size;
+    WARPCHECK_UNROLL(1)
+    for (int i = left < group_size ? static_cast<int>(left) : group_size; i > 0; --i) {
+      visit(at.quotient * pitch_ + at.remainder * step_);
+      if (++at.remainder == run_length_) at = {at.quotient + 1, 0};
+    }
+  }
+
+  // The address of a whole group whose elements are neighbours, or else null.
+  WARPCHECK_PORTABLE std::byte* adjoining(std::int64_t group) const {
+    std::int64_t offset = group * group_size;
+    if (offset + group_size > stored_) return nullptr;
+    if (stored_ != span_) {
+      const Division at = divide(offset, run_length_);
+      if (step_ != 1 || at.remainder + group_size > run_length_) return nullptr;
+      offset = at.quotient * pitch_ + at.remainder;
+    }
+    return data + offset * size_of(dtype);
+  }
+
+  WARPCHECK_PORTABLE void load(const std::byte* from, GroupBits& bits) const {
+    with_word([&](auto zero) {
+      using Word = decltype(zero);
+      Pack<Word> pack;
+      if (reinterpret_cast<std::uintptr_t>(from) % alignof(Pack<Word>) == 0) {
+        pack = *reinterpret_cast<const Pack<Word>*>(from);
+        for (int i = 0; i < group_size; ++i) bits[i] = pack.words[i];
+      } else {
+        for (int i = 0; i < group_size; ++i) bits[i] = reinterpret_cast<const Word*>(from)[i];
+      }
+    });
+  }
+
+  WARPCHECK_PORTABLE void store(std::byte* to, const GroupBits& bits) const {
+    with_word([&](auto zero) {
+      using Word = decltype(zero);
+      Pack<Word> pack;
+      for (int i = 0; i < group_size; ++i) pack.words[i] = static_cast<Word>(bits[i]);
+      if (reinterpret_cast<std::uintptr_t>(to) % alignof(Pack<Word>) == 0) {
+        *reinterpret_cast<Pack<Word>*>(to) = pack;
+      } else {
+        for (int i = 0; i < group_size; ++i) reinterpret_cast<Word*>(to)[i] = pack.words[i];
+      }
+    });
+  }
+
+  WARPCHECK_PORTABLE std::int64_t canary_offset(std::int64_t slot) const {
+    if ((slot -= groups) < before_) return -1 - slot;
+    if ((slot -= before_) < after_) return span_ + slot;
+    if ((slot -= after_) < between_) {
+      // Half follow one run, and half precede the next.
+      const Division at = divide(slot, gap_);
+      return at.quotient * pitch_ + at.remainder +
+             (at.remainder < gap_ / 2 ? run_span_ : pitch_ - gap_);
+    }
+    const Division hole = divide(slot - between_, hole_);
+    const Division at = divide(hole.quotient, run_length_ - 1);
+    return at.quotient * pitch_ + at.remainder * step_ + 1 + hole.remainder;
+  }
+
+  WARPCHECK_PORTABLE Digest digest(std::int64_t group) const { return Digest(key_ + group); }
+  WARPCHECK_PORTABLE Counter checksum(std::int64_t group, const GroupBits& bits) const {
+    Digest sum = digest(group);
+    for (const std::uint32_t element : bits) sum.add(element);
+    return sum.finished();
+  }
+
+  std::byte* data = nullptr;
+  Dtype dtype = Dtype::f32;
+  std::int64_t groups = 0, slots = 0;
+
+ private:
+  template <typename Word>
+  struct alignas(sizeof(Word) == 1 ? 8 : 16) Pack {
+    Word words[group_size];
+  };
+
+  template <typename Body>
+  WARPCHECK_PORTABLE void with_word(const Body& body) const {
+    if (dtype == Dtype::f32) return body(std::uint32_t{});
+    if (is_fp8(dtype)) return body(std::uint8_t{});
+    body(std::uint16_t{});
+  }
+
+  std::uint64_t key_ = 0;
+  std::int64_t stored_ = 0, before_ = 0, after_ = 0, span_ = 0;
+  std::int64_t run_length_ = 0, run_span_ = 0, pitch_ = 0, step_ = 0;
+  std::int64_t gap_ = 0, hole_ = 0, between_ = 0;
+};
+
+// Finds the coordinate of each stored element.
+class Axes {
+ public:
+  struct Place {
+    Coordinate line;        // Without the fastest axis.
+    std::int64_t position;  // Of the line's start, in a dense row-major tensor.
+    std::int64_t along;     // The fastest axis.
+  };
+
+  Axes() = default;
+  explicit Axes(const Layout& layout) : first_row_(layout.rank > 1 ? 1 : 0) {
+    const Placement& placement = layout.tensor->placement;
+    std::int64_t dense_strides[max_rank] = {};
+    for (std::int64_t axis = layout.rank - 1, stride = 1; axis >= 0; --axis) {
+      dense_strides[axis] = stride;
+      stride *= layout.extents[axis];
+    }
+    for (int position = layout.rank - 1; position >= 0; --position) {
+      const int axis = placement.order.empty() ? position : placement.order[position];
+      if ((placement.broadcast >> axis & 1) != 0) continue;
+      axes_[count_++] = {layout.extents[axis], dense_strides[axis],
+                         axis == layout.rank - 1 ? 0 : scramble(axis + 1) | 1,
+                         (layout.tensor->values.ends >> axis & 1) != 0};
+    }
+  }
+
+  WARPCHECK_PORTABLE Place place_of(std::int64_t index) const {
+    Division parts = divide(index, axes_[0].extent);
+    Place place{{first_row_, 0, false}, 0, parts.remainder};
+    WARPCHECK_UNROLL(1)
+    for (int i = 1; i < count_; ++i) {
+      parts =
+          i + 1 == count_ ? Division{0, parts.quotient} : divide(parts.quotient, axes_[i].extent);
+      place.position += parts.remainder * axes_[i].dense_stride;
+      place.line = axes_[i].moved(place.line, parts.remainder);
+    }
+    return place;
+  }
+
+  WARPCHECK_PORTABLE Coordinate coordinate(const Place& place, int ahead = 0) const {
+    return axes_[0].moved(place.line, place.along + ahead);
+  }
+  WARPCHECK_PORTABLE std::int64_t dense_position(const Place& place) const {
+    return place.position + place.along * axes_[0].dense_stride;
+  }
+  // Of its line, itself included.
+  WARPCHECK_PORTABLE std::int64_t elements_left(const Place& place) const {
+    return axes_[0].extent - place.along;
+  }
+
+ private:
+  struct Axis {
+    std::int64_t extent = 1, dense_stride = 0;
+    std::uint64_t row_weight = 0;  // 0 for the last axis.
+    bool has_ends = false;
+
+    WARPCHECK_PORTABLE Coordinate moved(const Coordinate& from, std::int64_t index) const {
+      return {from.row + index * row_weight, row_weight == 0 ? index : from.column,
+              from.is_at_an_end || (has_ends && (index == 0 || index == extent - 1))};
+    }
+  };
+  Axis axes_[max_rank];  // The fastest first.
+  int count_ = 0;
+  std::uint64_t first_row_ = 0;
+};
+
+}  // namespace warpcheck::detail
