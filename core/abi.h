@@ -195,9 +195,10 @@ typedef struct WarpcheckOracleCall {
   void (*release)(void* harness, void* allocation);
   /* Hands over the bounds of a window, row by row on the call's device. They are read in stream
    * order. Each element of each output is handed over once. `marks` may be null. If it is not,
-   * bound i + k * mark_words is read only if bit k of marks[i] is set. */
+   * it has `words` for each row, and the bound of column i + k * words is read only if bit k of
+   * that row's word i is set. */
   void (*emit)(void* harness, const char* output, const WarpcheckWindow* window,
-               const WarpcheckBound* bounds, const uint32_t* marks, int64_t mark_words);
+               const WarpcheckBound* bounds, const uint32_t* marks, int64_t words);
   /* The call as the subject left it, or null if every bound is wanted. An element may go unmarked
    * if it holds its bound's value correctly rounded, and the bound does not allow zero. */
   const WarpcheckCall* launched;

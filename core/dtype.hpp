@@ -142,9 +142,10 @@ WARPCHECK_PORTABLE std::int64_t ulp_distance(double a, double b, const Format& f
   return difference < 0 ? -difference : difference;
 }
 
-// The bits of the nearest value to one that is not NaN.
-WARPCHECK_PORTABLE std::uint32_t encode_number(double value, Dtype dtype, bool saturate) {
+// The bits of the nearest value. Every NaN becomes the positive one with all bits set.
+WARPCHECK_PORTABLE std::uint32_t encode(double value, Dtype dtype, bool saturate) {
   const std::uint32_t sign_bit = 1U << (8 * size_of(dtype) - 1);
+  if (is_nan(value)) return sign_bit - 1;
   const Format format = format_of(dtype);
   const double size = lesser_size(fabs(value), saturate ? format.largest : format.overflow());
   const int own = exponent_of(size);
@@ -156,12 +157,6 @@ WARPCHECK_PORTABLE std::uint32_t encode_number(double value, Dtype dtype, bool s
       static_cast<std::uint32_t>(reinterpret_bits<std::uint64_t>(shifted));
   return magnitude |
          sign_bit * static_cast<std::uint32_t>(reinterpret_bits<std::uint64_t>(value) >> 63);
-}
-
-// Every NaN becomes the positive one with all bits set.
-WARPCHECK_PORTABLE std::uint32_t encode(double value, Dtype dtype, bool saturate) {
-  return is_nan(value) ? (1U << (8 * size_of(dtype) - 1)) - 1
-                       : encode_number(value, dtype, saturate);
 }
 
 WARPCHECK_PORTABLE double decode(std::uint32_t bits, Dtype dtype) {

@@ -73,9 +73,37 @@ __device__ __forceinline__ bool gather_in_team(Total& total, int team) {
   return (threadIdx.x & (team - 1)) == 0;
 }
 
+// From sm_90 on, a kernel that `launch` starts may begin while the one before it runs, which hides
+// some microseconds. It must wait for that one before it ends, and before it uses its results.
+__device__ __forceinline__ void wait_for_earlier() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+__device__ __forceinline__ void let_next_begin() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+template <typename... Parameters>
+void launch(void (*kernel)(Parameters...), unsigned blocks, void* stream,
+            const std::type_identity_t<Parameters>&... arguments) {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks, parallel_block,
+                                  0,      static_cast<cudaStream_t>(stream),
+                                  &early, std::min({__CUDA_ARCH_LIST__}) >= 900 ? 1U : 0U};
+  require_cuda(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+// Held to 64 registers, a thread has enough others beside it to hide its waits.
 template <typename Body>
-__global__ void __launch_bounds__(parallel_block) each_kernel(std::int64_t count, Body body) {
+__global__ void __launch_bounds__(parallel_block, 4) each_kernel(std::int64_t count, Body body) {
   if constexpr (requires { body.enter(); }) body.enter();
+  wait_for_earlier();
+  let_next_begin();
   const std::int64_t i = std::int64_t{blockIdx.x} * parallel_block + threadIdx.x;
   if (i < count) body(i);
 }
@@ -99,6 +127,9 @@ __global__ void __launch_bounds__(parallel_block)
   const unsigned first = index == 0 ? 0 : batch.ends[index - 1];
   const std::int64_t stride = std::int64_t{batch.ends[index] - first} * parallel_block;
 
+  constexpr bool overlaps = requires { typename Job::Overlaps; };
+  if (!overlaps) wait_for_earlier();
+  let_next_begin();
   Counter sums[Sums] = {};
 #pragma unroll 1
   for (std::int64_t i = std::int64_t{blockIdx.x - first} * parallel_block + threadIdx.x;
@@ -115,6 +146,7 @@ __global__ void __launch_bounds__(parallel_block)
   __syncthreads();
   if (threadIdx.x < Sums && of_block[threadIdx.x] != 0)
     atomicAdd(job.totals + threadIdx.x, of_block[threadIdx.x]);
+  if (overlaps && blockIdx.x == 0) wait_for_earlier();
 }
 
 inline unsigned blocks_for(std::int64_t count, std::int64_t most) {
@@ -134,16 +166,16 @@ struct Executor {
   void for_each(std::int64_t count, const Body& body) const {
 #ifdef __CUDACC__
     if (on_gpu && count > 0) {
-      detail::each_kernel<<<detail::blocks_for(count, INT32_MAX), detail::parallel_block, 0,
-                            static_cast<cudaStream_t>(stream)>>>(count, body);
-      return require_cuda(cudaGetLastError());
+      return detail::launch(detail::each_kernel<Body>, detail::blocks_for(count, INT32_MAX), stream,
+                            count, body);
     }
 #endif
     for (std::int64_t i = 0; i < count; ++i) body(i);
   }
 
   // Calls job(i, sums) for each i below job.count, and adds what that added to sums[0..Sums) to
-  // job.totals. On a GPU, `Size` jobs share a launch.
+  // job.totals. On a GPU, `Size` jobs share a launch. A job that declares a type `Overlaps` may run
+  // beside the launch before it, which must be one of sum_each's own.
   template <int Sums, int Size, typename Job>
   void sum_each(std::span<const Job> jobs) const {
 #ifdef __CUDACC__
@@ -154,10 +186,7 @@ struct Executor {
         batch.jobs[i] = jobs[first + i];
         batch.ends[i] = blocks += detail::blocks_for(batch.jobs[i].count, 1024);
       }
-      if (blocks == 0) continue;
-      detail::sum_kernel<Sums>
-          <<<blocks, detail::parallel_block, 0, static_cast<cudaStream_t>(stream)>>>(batch);
-      require_cuda(cudaGetLastError());
+      if (blocks > 0) detail::launch(detail::sum_kernel<Sums, Job, Size>, blocks, stream, batch);
     }
     if (on_gpu) return;
 #endif
@@ -166,15 +195,17 @@ struct Executor {
     }
   }
 
+  void set_bytes(void* data, std::uint8_t value, std::size_t count) const {
+#ifdef __CUDACC__
+    if (on_gpu)
+      return require_cuda(cudaMemsetAsync(data, value, count, static_cast<cudaStream_t>(stream)));
+#endif
+    std::memset(data, value, count);
+  }
+
   template <typename T>
   void zero(T* data, std::int64_t count) const {
-#ifdef __CUDACC__
-    if (on_gpu) {
-      return require_cuda(
-          cudaMemsetAsync(data, 0, count * sizeof(T), static_cast<cudaStream_t>(stream)));
-    }
-#endif
-    std::memset(static_cast<void*>(data), 0, count * sizeof(T));
+    set_bytes(data, 0, count * sizeof(T));
   }
 };
 

@@ -18,14 +18,13 @@ __global__ void __launch_bounds__(max_threads)
   constexpr int size = RowWalker<Width>::size;
   const RowWalker<Width> walker(plan, static_cast<const T*>(arguments.x.data),
                                 arguments.x.row_stride);
-  constexpr bool prefetches = sizeof(T) == 2 && Width > 1;
-  RowPart<T, Width> x;
-  if constexpr (prefetches) x = walker.template load<T>(arguments.x, walker.team());
   const auto gamma = walker.template gather<T>(arguments.gamma);
   Scaler scaler;
 
   for (std::int64_t row = walker.team(); walker.block_continues(row); row += plan.teams) {
-    if constexpr (!prefetches) x = walker.template load<T>(arguments.x, row);
+    const auto x = walker.template load<T>(arguments.x, row);
+    // A row of 16-bit elements has too few bytes under way to keep the memory busy.
+    if (sizeof(T) == 2) walker.template prefetch<T>(arguments.x, row + plan.teams);
     float values[size];
     float squares = 0;
 #pragma unroll
@@ -33,8 +32,6 @@ __global__ void __launch_bounds__(max_threads)
       values[i] = x[i];
       squares += values[i] * values[i];
     }
-    // The next row is on its way while this one is reduced. Floats leave no registers for that.
-    if constexpr (prefetches) x = walker.template load<T>(arguments.x, row + plan.teams);
     if (!row_sum.complete(plan, walker, row, squares)) continue;
 
     const float rsigma = rsqrtf(squares / static_cast<float>(plan.columns) + arguments.eps);

@@ -50,13 +50,6 @@ WARPCHECK_PORTABLE Bounded gelu_erf_derivative(Bounded x) {
   return cdf + x * exponential(exponent) * constant;
 }
 
-// It is zero at zero. Kernels select or multiply, so a NaN may be dropped.
-WARPCHECK_PORTABLE Bounded relu_derivative(Bounded x) {
-  if (x.value - x.error > 0) return {1, 0};
-  if (is_nan(x.value) || x.is_unbounded()) return Bounded::unbounded();
-  return {x.value > 0 ? 1.0 : 0.0, x.value + x.error > 0 ? 1.0 : 0.0};
-}
-
 WARPCHECK_ARRAY_FUNCTION(exponential)
 WARPCHECK_ARRAY_FUNCTION(sigmoid)
 WARPCHECK_ARRAY_FUNCTION(silu)
@@ -94,8 +87,7 @@ struct Slope {
 
   WARPCHECK_PORTABLE Bounded operator()(const Bounded& x) const {
     if (kind == Activation::gelu_tanh) return gelu_derivative(x);
-    if (kind == Activation::gelu_erf) return gelu_erf_derivative(x);
-    return kind == Activation::silu ? silu_slope(x) : relu_derivative(x);
+    return kind == Activation::gelu_erf ? gelu_erf_derivative(x) : silu_slope(x);
   }
 };
 
@@ -108,22 +100,14 @@ struct WithCurve {
   }
 };
 
-// The factors of dy may join the derivative's in any order.
-struct WithSlope {
-  Activation kind;
-
+// The slope at zero is zero. Kernels select or multiply, so a NaN in either input may be dropped.
+struct ThroughRelu {
   template <typename Upstream>
-  WARPCHECK_PORTABLE auto operator()(const Upstream& dy, Bounded slope) const {
-    // Where ReLU may give zero, a kernel that selects drops a NaN in dy.
-    const bool may_drop = kind == Activation::relu && (slope.value != 1 || slope.error != 0);
-    if (may_drop && !is_finite(Bounded(dy).reach())) return unbounded_like(dy * slope);
-    return dy * slope;
-  }
-
-  template <int Count>
-  WARPCHECK_PORTABLE static Factors<Count> unbounded_like(Factors<Count> factors) {
-    for (Bounded& factor : factors.all) factor = Bounded::unbounded();
-    return factors;
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& x, const Upstream& dy) const {
+    if (x.value - x.error > 0) return dy;
+    if (is_nan(x.value) || x.is_unbounded() || !is_finite(Bounded(dy).reach()))
+      return Bounded::unbounded();
+    return dy * Bounded(x.value > 0 ? 1 : 0, x.value + x.error > 0 ? 1 : 0);
   }
 };
 
@@ -134,14 +118,15 @@ auto activation(const Rows& rows, Activation kind, const Array& x) {
   return bounded(x).binaryExpr(rows.keep_each(x, detail::Curve{kind}), detail::WithCurve{kind});
 }
 
-// dy times the activation's derivative at x.
+// States dy times the activation's derivative at x. The factors of both may join in any order.
 template <typename Array, typename Upstream>
-auto activation_gradient(const Rows& rows, Activation kind, const Array& x, const Upstream& dy) {
+void expect_activation_gradient(const Rows& rows, const char* output, Activation kind,
+                                const Array& x, const Upstream& dy) {
+  if (kind == Activation::relu)
+    return rows.expect(output, bounded(x).binaryExpr(dy, detail::ThroughRelu{}));
   const auto slope = rows.keep_each(x, detail::Slope{kind});
-  // Without a table, it reads as 1.
-  const auto logistic = kind == Activation::silu ? rows.keep_each(x, detail::Curve{kind})
-                                                 : rows.array(detail::Table{});
-  return (dy * logistic).binaryExpr(slope, detail::WithSlope{kind});
+  if (kind != Activation::silu) return rows.expect(output, dy * slope);
+  rows.expect(output, dy * rows.keep_each(x, detail::Curve{kind}) * slope);
 }
 
 }  // namespace warpcheck

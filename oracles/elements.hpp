@@ -6,10 +6,6 @@
 
 namespace warpcheck::detail {
 
-WARPCHECK_OUT_OF_LINE double load_any(const void* element, Dtype dtype) {
-  return decode(load_bits(element, 0, dtype), dtype);
-}
-
 // Where a window's elements lie in a tensor of up to two axes: (r, c) is the tensor's
 // (row + r * down + c * across, column + c * along).
 struct Steps {
@@ -17,72 +13,63 @@ struct Steps {
 };
 inline constexpr Steps as_matrix{1, 0, 1}, as_column{1, 0, 0}, as_row{0, 1, 0}, as_scalar{0, 0, 0};
 
-// Such a window, with all that does not depend on the element worked out. Reading an element would
-// otherwise take more instructions than bounding it.
-class Plane {
- public:
-  // The first two have strides and indices of 32 bits, and need no decoding.
-  enum class Kind { quick_bf16, quick_f32, other, absent };
+WARPCHECK_OUT_OF_LINE double load_any(const void* element, Dtype dtype) {
+  return decode(load_bits(element, 0, dtype), dtype);
+}
 
+// Such a window, with all that does not depend on the element worked out.
+struct Plane {
   Plane() = default;
-  Plane(const TensorView<2>& tensor, std::int64_t row, std::int64_t column, Steps steps = as_matrix)
-      : dtype(tensor.dtype) {
+  // `anywhere` is a word of the device's memory, which a cursor reads for an absent tensor.
+  Plane(const TensorView<2>& tensor, std::int64_t row, std::int64_t column, Steps steps,
+        const void* anywhere)
+      : data(static_cast<const char*>(anywhere)), dtype(tensor.dtype) {
     if (tensor.data == nullptr) return;
-    const int size = size_of(dtype);
-    data_ = static_cast<const char*>(tensor.data) + tensor.offset(row, column) * size;
-    row_bytes_ = tensor.offset(steps.down, 0) * size;
-    column_bytes_ = tensor.offset(steps.across, steps.along) * size;
-    const bool is_short = (row_bytes_ | column_bytes_ | tensor.rows | tensor.columns) >> 32 == 0;
-    kind = is_short && dtype == Dtype::bf16  ? Kind::quick_bf16
-           : is_short && dtype == Dtype::f32 ? Kind::quick_f32
-                                             : Kind::other;
+    size = size_of(dtype);
+    data = static_cast<const char*>(tensor.data) + tensor.offset(row, column) * size;
+    row_bytes = tensor.offset(steps.down, 0) * size;
+    column_bytes = tensor.offset(steps.across, steps.along) * size;
+    half_mask = dtype == Dtype::f16 ? ~0U : 0;
+    suits_cursor = size > 1 && (row_bytes | column_bytes) >> 32 == 0;
   }
 
-  template <bool IsShort = false>
-  WARPCHECK_PORTABLE const void* address(std::int64_t r, std::int64_t c) const {
-    if (!IsShort) return data_ + r * row_bytes_ + c * column_bytes_;
-    const auto low = [](std::int64_t number) -> std::uint64_t {
-      return static_cast<std::uint32_t>(number);
-    };
-    return data_ + low(r) * low(row_bytes_) + low(c) * low(column_bytes_);
+  WARPCHECK_PORTABLE const char* address(std::int64_t r, std::int64_t c) const {
+    return data + r * row_bytes + c * column_bytes;
   }
-
-  template <Dtype Quick>
-  WARPCHECK_PORTABLE double load_quickly(std::int64_t r, std::int64_t c) const {
-    return decode(load_bits(address<true>(r, c), 0, Quick), Quick);
-  }
-
-  // It must not be absent.
   WARPCHECK_PORTABLE double load(std::int64_t r, std::int64_t c) const {
-    if (kind == Kind::quick_bf16) return load_quickly<Dtype::bf16>(r, c);
-    if (kind == Kind::quick_f32) return load_quickly<Dtype::f32>(r, c);
     return load_any(address(r, c), dtype);
   }
 
-  Kind kind = Kind::absent;
+  const char* data = nullptr;
+  std::int64_t row_bytes = 0, column_bytes = 0;
   Dtype dtype = Dtype::f32;
-
- private:
-  const char* data_ = nullptr;
-  std::int64_t row_bytes_ = 0, column_bytes_ = 0;
+  int size = 0;  // 0 for a tensor that the case does not have.
+  std::uint32_t half_mask = 0;
+  bool suits_cursor = true;
 };
 
 struct Loaded {
   // `stand_in` is for a tensor that the case does not have.
   Loaded(const Plane& window, double stand_in) : plane(window), absent(stand_in) {
-    if (plane.kind != Plane::Kind::absent && arithmetic().flushed_below > 0)
-      plane.kind = Plane::Kind::other;
+    if (arithmetic().flushed_below > 0 || static_cast<float>(absent) != absent)
+      plane.suits_cursor = false;
+    if (plane.size == 0) absent_bits = reinterpret_bits<std::uint32_t>(static_cast<float>(absent));
   }
 
   WARPCHECK_PORTABLE Bounded operator()(Eigen::Index r, Eigen::Index c) const {
-    if (plane.kind == Plane::Kind::quick_bf16) return {plane.load_quickly<Dtype::bf16>(r, c), 0};
-    if (plane.kind == Plane::Kind::absent) return {absent, 0};
-    if (plane.kind == Plane::Kind::quick_f32) return {plane.load_quickly<Dtype::f32>(r, c), 0};
-    return Bounded::loaded(load_any(plane.address(r, c), plane.dtype));
+    return plane.size == 0 ? Bounded(absent, 0) : Bounded::loaded(plane.load(r, c));
   }
+
+  bool is_zero() const { return plane.size == 0 && absent == 0; }
 
   Plane plane;
   double absent;
+  std::uint32_t absent_bits = 0;  // As a float, and 0 for a tensor that is there.
+};
+
+// The same all along a row.
+struct LoadedPerRow : Loaded {
+  using Loaded::Loaded;
 };
 
 template <int Rank>
@@ -100,6 +87,7 @@ struct Constant {
   double exact;
 
   WARPCHECK_PORTABLE Bounded operator()(Eigen::Index, Eigen::Index) const { return {exact, 0}; }
+  bool is_zero() const { return exact == 0; }
 };
 
 template <typename Scalar>
@@ -136,9 +124,8 @@ struct Table {
   Plane keys;
 
   WARPCHECK_PORTABLE Bounded operator()(Eigen::Index r, Eigen::Index c) const {
-    if (entries == nullptr) return {1, 0};
-    if (keys.kind == Plane::Kind::absent) return entries[r * columns + c];
-    return entries[*static_cast<const std::uint16_t*>(keys.address(r, c))];
+    if (keys.size == 0) return entries[r * columns + c];
+    return entries[*reinterpret_cast<const std::uint16_t*>(keys.address(r, c))];
   }
 };
 
@@ -166,15 +153,6 @@ struct Combined<Function, First, Rest...> {
 
   First first;
   Combined<Function, Rest...> rest;
-};
-
-template <typename Array, bool Transposed>
-struct Terms {
-  Array array;
-
-  WARPCHECK_PORTABLE Bounded operator()(std::int64_t segment, std::int64_t i) const {
-    return Transposed ? array.coeff(i, segment) : array.coeff(segment, i);
-  }
 };
 
 }  // namespace warpcheck::detail

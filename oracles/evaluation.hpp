@@ -15,7 +15,7 @@ namespace warpcheck {
 inline constexpr std::int64_t host_piece_elements = std::int64_t{1} << 22;
 inline constexpr std::int64_t gpu_piece_elements = std::int64_t{1} << 24;
 // Enough to fill any GPU.
-inline constexpr std::int64_t gpu_threads = std::int64_t{1} << 19;
+inline constexpr std::int64_t gpu_threads = std::int64_t{1} << 18;
 
 namespace detail {
 
@@ -33,12 +33,23 @@ struct UnderArithmetic {
   WARPCHECK_PORTABLE void operator()(std::int64_t index) const { body(index); }
 };
 
+template <typename Total>
+struct Partials {
+  const Total* totals;
+  std::int64_t lanes;
+
+  WARPCHECK_PORTABLE Total operator()(std::int64_t segment, std::int64_t lane) const {
+    return totals[segment * lanes + lane];
+  }
+};
+
 // Lane l of a segment takes its terms begin + l, begin + l + lanes, and so on. Unless `begin` is 0,
 // it goes on from its total so far. On a GPU, each `team` of neighbouring lanes gives one total.
 template <typename Total, typename Terms>
 struct ReduceLanes {
   Terms terms;
   std::int64_t segments, begin, end, lanes;
+  int depth;  // The most terms of a lane.
   int team_bits;
   bool along_rows;  // Decides which threads are neighbours, and nothing else.
   Total* totals;
@@ -50,23 +61,19 @@ struct ReduceLanes {
     const std::int64_t lane = along_rows ? at.remainder : at.quotient;
     const std::int64_t place = (segment * lanes + lane) >> team_bits;
     Total sum = begin == 0 ? Total{} : totals[place];
-    WARPCHECK_UNROLL((sizeof(Total) > sizeof(double) ? 1 : 8))
-    for (std::int64_t i = segment < segments ? begin + lane : end; i < end; i += lanes)
-      sum.add(terms(segment, i));
+    if (segment < segments && begin + lane < end) {
+      const int count = begin + lane + (depth - 1) * lanes < end ? depth : depth - 1;
+      if constexpr (requires { terms.add_to(sum, 0, 0, 0, 0); }) {
+        terms.add_to(sum, segment, begin + lane, lanes, count);
+      } else {
+        WARPCHECK_UNROLL((std::is_same_v<Terms, Partials<Total>> && sizeof(Total) == 8 ? 32 : 1))
+        for (int i = 0; i < count; ++i) sum.add(terms(segment, begin + lane + i * lanes));
+      }
+    }
 #ifdef __CUDA_ARCH__
     if (!gather_in_team(sum, 1 << team_bits) || segment >= segments) return;
 #endif
     totals[place] = sum;
-  }
-};
-
-template <typename Total>
-struct Partials {
-  const Total* totals;
-  std::int64_t lanes;
-
-  WARPCHECK_PORTABLE Total operator()(std::int64_t segment, std::int64_t lane) const {
-    return totals[segment * lanes + lane];
   }
 };
 
@@ -90,7 +97,8 @@ class Evaluation : public CaseView {
   explicit Evaluation(const WarpcheckOracleCall& call)
       : CaseView(*call.call),
         oracle_call(call),
-        executor{call.call->device.target == WARPCHECK_TARGET_CUDA, call.call->stream} {
+        executor{call.call->device.target == WARPCHECK_TARGET_CUDA, call.call->stream},
+        anywhere(allocate<std::uint32_t>(1)) {
     arithmetic() = arithmetic_of(contract(), from_dlpack(call.call->tensors[0].tensor.dtype));
   }
 
@@ -121,19 +129,30 @@ class Evaluation : public CaseView {
   template <typename Total, typename Terms>
   const Total* reduce(const Terms& terms, std::int64_t segments, std::int64_t length,
                       bool along_rows, Order order = Order::any) const {
-    const auto [lanes, team] = order == Order::fixed
-                                   ? Spread{std::max<std::int64_t>(1, (length + 63) / 64)}
-                                   : spread(segments, length, along_rows);
+    const Spread chosen = order == Order::fixed
+                              ? Spread{std::max<std::int64_t>(1, (length + 63) / 64)}
+                              : spread(segments, length, along_rows);
+    const std::int64_t lanes = chosen.lanes;
+    const unsigned team = chosen.team;
+    const int team_bits = std::countr_zero(team);
     Total* totals = allocate<Total>(segments * lanes / team);
     const std::int64_t grain = team > 1 ? detail::parallel_block : 1;
     // A CPU goes down columns a few rows at a time, so that those stay in its cache.
-    const std::int64_t strip = executor.on_gpu || along_rows ? length : 8 * lanes;
+    const std::int64_t strip = (executor.on_gpu || along_rows ? 1 << 30 : 8) * lanes;
     std::int64_t begin = 0;
     do {
       const std::int64_t end = std::min(length, begin + strip);
-      for_each((segments * lanes + grain - 1) / grain * grain,
-               detail::ReduceLanes<Total, Terms>{terms, segments, begin, end, lanes,
-                                                 std::countr_zero(team), along_rows, totals});
+      const auto depth = static_cast<int>((end - begin + lanes - 1) / lanes);
+      const auto add_up = [&]<typename Form>(const Form& form) {
+        for_each((segments * lanes + grain - 1) / grain * grain,
+                 detail::ReduceLanes<Total, Form>{form, segments, begin, end, lanes, depth,
+                                                  team_bits, along_rows, totals});
+      };
+      if constexpr (requires { terms.array; }) {
+        terms.specialise(lanes, depth, add_up);
+      } else {
+        add_up(terms);
+      }
       begin = end;
     } while (begin < length);
     if (lanes == team) return totals;
@@ -147,6 +166,7 @@ class Evaluation : public CaseView {
 
   const WarpcheckOracleCall& oracle_call;
   const Executor executor;
+  const void* const anywhere;  // A word of the device's memory.
 
  private:
   struct Spread {
@@ -156,9 +176,11 @@ class Evaluation : public CaseView {
 
   // Short sums are spread thinly, since their time is that of one thread.
   Spread spread(std::int64_t segments, std::int64_t length, bool along_rows) const {
-    if (!executor.on_gpu || length <= 2) return {};
+    // A cursor wants an even number of lanes.
+    if (!executor.on_gpu) return {length < 16 ? 1 : 2};
+    if (length <= 2) return {};
     const std::int64_t useful = gpu_threads / std::max<std::int64_t>(segments, 1);
-    if (!along_rows) return {std::max<std::int64_t>(1, std::min(length / 4, useful / 2))};
+    if (!along_rows) return {std::max<std::int64_t>(1, std::min(length / 4, useful) / 2 * 2)};
     constexpr std::int64_t block = detail::parallel_block;
     const std::int64_t blocks = std::min(useful, length / 8) / block;
     if (blocks > 2) return {blocks * block, block};

@@ -20,7 +20,7 @@ inline void expect_gated_gradient(const Rows& whole, Activation kind) {
   whole.narrowed(width).in_pieces(true, [&](const Rows& half) {
     const auto a = half.matrix("x");
     const auto dy = half.matrix("dy");
-    half.expect("dx", activation_gradient(half, kind, a, dy * half.matrix("x", width)));
+    expect_activation_gradient(half, "dx", kind, a, dy * half.matrix("x", width));
     half.expect("dx", activation(half, kind, a) * dy, width);
   });
 }

@@ -6,7 +6,7 @@ namespace {
 struct Judge {
   std::int64_t count;
   Counter* totals;
-  const std::uint32_t* marks;
+  Marks marks;
   TensorView<max_rank> output;
   WarpcheckWindow window;
   const WarpcheckBound* bounds;
@@ -20,9 +20,12 @@ struct Judge {
       counts[Tally::judged] += window.rows * window.columns;
       counts[Tally::nonzero] += window.rows * window.columns;
     }
+    std::uint32_t rest = marks.words != nullptr ? marks.words[index] : 1;
+    if (rest == 0) return;
+    const Division at = divide(index, marks.per_row);
     WARPCHECK_UNROLL(1)
-    for (std::uint32_t rest = marks != nullptr ? marks[index] : 1; rest != 0; rest &= rest - 1)
-      examine(index + lowest_bit(rest) * count, counts);
+    for (; rest != 0; rest &= rest - 1)
+      examine({at.quotient, at.remainder + lowest_bit(rest) * marks.per_row}, counts);
   }
 
   WARPCHECK_PORTABLE static int lowest_bit(std::uint32_t bits) {
@@ -33,8 +36,8 @@ struct Judge {
 #endif
   }
 
-  WARPCHECK_PORTABLE void examine(std::int64_t index, Counter* counts) const {
-    const Division at = divide(index, window.columns);
+  WARPCHECK_PORTABLE void examine(Division at, Counter* counts) const {
+    const std::int64_t index = at.quotient * window.columns + at.remainder;
     const std::int64_t row = window.row + at.quotient;
     const std::int64_t column = window.column + at.remainder;
     const std::uint32_t bits = output.bits(row, column);
@@ -124,16 +127,9 @@ void judge(const Executor& executor, const DLTensor& output, const WarpcheckWind
            Tally* tally, Marks marks) {
   const TensorView<max_rank> view(output);
   const std::uint32_t pattern = poison * 0x01010101U >> (32 - 8 * size_of(view.dtype));
-  const std::int64_t count = marks.words != nullptr ? marks.count : window.rows * window.columns;
-  const Judge job{count,
-                  tally->counts,
-                  marks.words,
-                  view,
-                  window,
-                  bounds,
-                  FinalRounding(contract, view.dtype),
-                  pattern,
-                  tally};
+  if (marks.words == nullptr) marks.per_row = window.columns;
+  const Judge job{window.rows * marks.per_row,         tally->counts, marks, view, window, bounds,
+                  FinalRounding(contract, view.dtype), pattern,       tally};
   executor.sum_each<Tally::count_kinds, 1, Judge>({&job, 1});
 }
 

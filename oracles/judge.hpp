@@ -108,7 +108,7 @@ struct Tally {
 // Which of a window's bounds are stated, as WarpcheckOracleCall::emit has it.
 struct Marks {
   const std::uint32_t* words = nullptr;
-  std::int64_t count = 0;
+  std::int64_t per_row = 0;
 };
 
 // `poison` is the byte that the output was filled with. The bounds, their marks and the tally are

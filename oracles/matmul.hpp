@@ -7,26 +7,13 @@
 namespace warpcheck {
 namespace detail {
 
-// What holds for every factor in a row of a or a column of b.
-struct Line {
-  double quantum = infinity;
-  double loss = 0;  // The relative error of reading one.
-  double largest = 0;
-
-  WARPCHECK_PORTABLE void add(const Line& other) {
-    quantum = fmin(quantum, other.quantum);
-    loss = fmax(loss, other.loss);
-    largest = fmax(largest, other.largest);
-  }
-};
-
 struct LineTerms {
   Factor factor;
   bool tf32;
 
   WARPCHECK_PORTABLE Line operator()(std::int64_t line, std::int64_t k) const {
     const double size = fabs(factor.load(line, k));
-    if (size == 0 || !is_finite(size)) return {};
+    if (size == 0 || !is_finite(size)) return {.gaps = 1};
     const double quantum = quantum_of(size);
     if (size < arithmetic().flushed_below) return {quantum, 1, size};
     // TF32 has 10 fraction bits and may truncate, or round up: from this tie on, to infinity.
@@ -50,9 +37,12 @@ struct MatmulSum {
     // A tensor core never rounds a product as an intermediate.
     const Rounding& step = core_bits > 0 ? arithmetic().accumulator : arithmetic().step;
     const double* first = products + r * width + c;
+    const double gaps = rows[r].gaps + columns[c].gaps;
+    const bool is_counted = rows[r].gaps != 0 && columns[c].gaps != 0;
     const struct {
       double value, magnitude, count;
-    } dot{first[of_values * elements], first[of_sizes * elements], first[of_nonzeros * elements]};
+    } dot{first[of_values * elements], first[of_sizes * elements],
+          is_counted ? first[of_nonzeros * elements] : depth - gaps};
     const double loss = (1 + rows[r].loss) * (1 + columns[c].loss) - 1;
     Sum sum{dot.value, dot.magnitude, dot.magnitude * loss, dot.count,
             dot.count == 0 ? infinity : rows[r].quantum * columns[c].quantum};
@@ -95,21 +85,25 @@ inline auto bounded_matmul(const Rows& rows, std::string_view a_name, std::strin
     const Dtype dtype = rows.dtype(name);
     // A tensor core aligns a subnormal factor as if it were its format's smallest normal.
     const double floor = contract.tensor_core_bits > 0 ? format_of(dtype).smallest_normal() : 0;
-    return Factor{rows.tensor(name).data,      dtype, first, lines, rows.stride(name, axis),
-                  rows.stride(name, 1 - axis), floor};
+    detail::Factor made{rows.tensor(name).data,
+                        dtype,
+                        first,
+                        lines,
+                        rows.stride(name, axis),
+                        rows.stride(name, 1 - axis),
+                        static_cast<float>(floor)};
+    made.facts = rows.reduce<detail::Line>(detail::LineTerms{made, contract.tf32}, lines, depth,
+                                           made.depth_stride <= made.line_stride);
+    return made;
   };
-  const auto lines_of = [&](const Factor& of) {
-    return rows.reduce<detail::Line>(detail::LineTerms{of, contract.tf32}, of.lines, depth,
-                                     of.depth_stride <= of.line_stride);
-  };
-  const Factor a = factor(a_name, 0, window.row, window.rows);
-  const Factor b = factor(b_name, 1, window.column, window.columns);
+  const detail::Factor a = factor(a_name, 0, window.row, window.rows);
+  const detail::Factor b = factor(b_name, 1, window.column, window.columns);
   const std::int64_t elements = window.rows * window.columns;
-  auto* products = rows.allocate<double>(product_kinds * elements);
-  multiply(rows.executor, a, b, depth, products);
+  auto* products = rows.allocate<double>(detail::product_kinds * elements);
+  detail::multiply(rows, a, b, depth, products);
   const int product_bits = format_of(a.dtype).precision + format_of(b.dtype).precision;
   return rows.array(detail::MatmulSum{
-      products, elements, lines_of(a), lines_of(b), window.columns, static_cast<double>(depth),
+      products, elements, a.facts, b.facts, window.columns, static_cast<double>(depth),
       contract.tensor_core_bits > 0 ? product_bits <= 24
                                     : power_of_two(-product_bits) >= arithmetic().step.unit,
       static_cast<double>(contract.tensor_core_bits),

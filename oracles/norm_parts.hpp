@@ -14,17 +14,23 @@ inline const std::string variations = R"("variations": {
 
 // Adding zero is no step at all.
 struct PlusUnlessZero {
+  static constexpr bool ignores_zero = true;
+
   WARPCHECK_PORTABLE Bounded operator()(const Bounded& a, const Bounded& b) const {
-    return b.is_zero() ? a : a + b;
+    return b.is_zero() ? a : plus(a, b);
   }
+  WARPCHECK_OUT_OF_LINE static Bounded plus(Bounded a, Bounded b) { return a + b; }
 };
 
 // Some kernels normalise the sum that they stored, and others the one that they still hold.
 struct SumStoredOrHeld {
+  static constexpr bool ignores_zero = true;
   Dtype dtype;
 
   WARPCHECK_PORTABLE Bounded operator()(const Bounded& x, const Bounded& residual) const {
-    if (residual.is_zero()) return x;
+    return residual.is_zero() ? x : sum(x, residual, dtype);
+  }
+  WARPCHECK_OUT_OF_LINE static Bounded sum(Bounded x, Bounded residual, Dtype dtype) {
     const Bounded held = x + residual;
     return Either{}(held, round_to(held, dtype));
   }
@@ -56,10 +62,20 @@ struct Moment {
   bool is_second;
   const PlainSum* sums;
 
-  WARPCHECK_PORTABLE PlainSum operator()(std::int64_t row, std::int64_t column) const {
-    double element = x.load(row, column);
-    if (sums != nullptr) element -= sums[row].value / width;
-    return {is_second ? element * element : element};
+  // Few threads share this work, so each has many loads under way.
+  WARPCHECK_PORTABLE void add_to(PlainSum& total, std::int64_t row, std::int64_t begin,
+                                 std::int64_t step, int count) const {
+    const double mean = sums != nullptr ? sums[row].value / width : 0;
+    const auto add_as = [&](Dtype dtype) {
+      WARPCHECK_UNROLL(16)
+      for (int i = 0; i < count; ++i) {
+        const void* address = x.address(row, begin + i * step);
+        const double element = decode(load_bits(address, 0, dtype), dtype) - mean;
+        total.value += is_second ? element * element : element;
+      }
+    };
+    if (x.dtype == Dtype::bf16) return add_as(Dtype::bf16);
+    x.dtype == Dtype::f16 ? add_as(Dtype::f16) : add_as(Dtype::f32);
   }
 };
 
@@ -80,7 +96,7 @@ struct StoreStatistics {
 // device agrees.
 inline void derive(const Rows& rows) {
   const WarpcheckWindow& window = rows.window;
-  const detail::Plane x(rows.view<2>("x"), window.row, 0);
+  const detail::Plane x = rows.plane(rows.view<2>("x"), window.row);
   const auto width = static_cast<double>(window.columns);
   const auto sum_up = [&](bool is_second, const PlainSum* sums) {
     return rows.reduce<PlainSum>(Moment{x, width, is_second, sums}, window.rows, window.columns,

@@ -71,6 +71,9 @@ class Product {
     apart.short_ = short_ && inexact_factors_ <= 1;
     return apart;
   }
+  WARPCHECK_PORTABLE bool is_one() const {
+    return factors_ == 0 && value_ == 1 && special_ == 1 && !unbounded_;
+  }
   WARPCHECK_PORTABLE int factors() const { return factors_; }
   WARPCHECK_PORTABLE double growth() const { return growth_; }
   WARPCHECK_PORTABLE double shrinkage() const { return shrinkage_; }
@@ -96,11 +99,27 @@ WARPCHECK_PORTABLE Product operator*(Product a, Bounded b) { return a *= b; }
 
 namespace detail {
 
-WARPCHECK_OUT_OF_LINE Bounded product_of(const Bounded* factors, int count) {
+WARPCHECK_PORTABLE Bounded product_of(const Bounded* factors, int count) {
   Product product;
   WARPCHECK_UNROLL(1)
   for (int i = 0; i < count; ++i) product *= factors[i];
   return product;
+}
+
+// For errors, whose last bit does not matter.
+WARPCHECK_PORTABLE double multiply_add(double a, double b, double c) {
+#ifdef __CUDA_ARCH__
+  return fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+// 0 for a power of two, and else 1.
+WARPCHECK_PORTABLE int is_inexact(Bounded factor) {
+  const std::uint64_t bits = (reinterpret_bits<std::uint64_t>(factor.value) & ~0ULL >> 12) |
+                             (reinterpret_bits<std::uint64_t>(factor.error) & ~0ULL >> 1);
+  return static_cast<int>(std::min(static_cast<std::uint32_t>(bits | bits >> 32), 1U));
 }
 
 // Adds how many binades lie between `value` and 1.
@@ -132,13 +151,12 @@ struct Factors {
     for (int i = 0; i < Count; ++i) {
       const Bounded& factor = all[i];
       if (i > 0) {
-        error = error * factor.reach() + fabs(value) * factor.error;
+        error = detail::multiply_add(error, factor.reach(), fabs(value) * factor.error);
         value *= factor.value;
       }
       binades = detail::add_binades(binades, factor.value);
       low_bits |= static_cast<std::uint32_t>(reinterpret_bits<std::uint64_t>(value));
-      const std::uint64_t fraction = reinterpret_bits<std::uint64_t>(factor.value) & ~0ULL >> 12;
-      roundings += static_cast<int>(fraction != 0 || factor.error != 0);
+      roundings += detail::is_inexact(factor);
     }
     // With so small an error, the factors' ends move no partial product by more than a binade.
     if (static_cast<int>(binades) + Count > arithmetic().safe_binades ||
@@ -148,8 +166,8 @@ struct Factors {
       return detail::product_of(copy.all, Count);
     }
     if (error == 0 && (low_bits & beyond_fp32) == 0) roundings = 0;
-    const double relative = roundings * unit * (1 + roundings * unit);
-    return {value, error + relative * (fabs(value) + error)};
+    const double relative = detail::multiply_add(roundings, unit * unit, unit) * roundings;
+    return {value, detail::multiply_add(relative, fabs(value) + error, error)};
   }
 };
 

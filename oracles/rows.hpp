@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "oracles/elements.hpp"
+#include "oracles/cursor.hpp"
 #include "oracles/evaluation.hpp"
 #include "oracles/screen.hpp"
 
@@ -41,13 +41,38 @@ struct Scaled {
   }
 };
 
-// A thread keeps its column, and takes up to 32 rows that lie `height` apart.
-template <typename Array, typename Finish>
+// The terms of each row's sum, or of each column's from `first` on.
+template <typename Array, Way way, bool ByCursor = false>
+struct Terms {
+  Array array;
+  std::int64_t first = 0;
+
+  // Calls use(terms) with the form that suits lanes of so many terms.
+  template <typename Use>
+  void specialise(std::int64_t step, int count, const Use& use) const {
+    with_or_without_cursor<way>(array, step, count, [&](auto by_cursor) {
+      use(Terms<Array, way, by_cursor>{array, first});
+    });
+  }
+
+  template <typename Total>
+  WARPCHECK_PORTABLE void add_to(Total& total, std::int64_t segment, std::int64_t begin,
+                                 std::int64_t step, int count) const {
+    const Start start =
+        way == Way::along_row ? Start{segment, begin, step} : Start{begin, first + segment, step};
+    walk<way, ByCursor>(array, start, count, [&](const auto& term) { total.add(Bounded(term)); });
+  }
+};
+
+// Each of a row's `lanes` threads takes up to 32 of its elements. A cursor is only for an output
+// that is screened and not FP8, which `finish` leaves as it is.
+template <bool ByCursor, typename Array, typename Finish>
 struct Evaluate {
   Array array;
   Finish finish;
   WarpcheckWindow part;
-  std::int64_t height;
+  std::int64_t lanes;
+  int depth;  // The most that a thread takes.
   Bounded* results;
   // With marks, an element of the output that passes the screen gets no result and no mark.
   std::uint32_t* marks;
@@ -55,17 +80,30 @@ struct Evaluate {
   Screen screen;
 
   WARPCHECK_PORTABLE void operator()(std::int64_t thread) const {
-    const Division at = divide(thread, part.columns);
-    const std::int64_t column = at.remainder;
+    const Division at = divide(thread, lanes);
+    const std::int64_t row = at.quotient;
+    const std::int64_t lane = at.remainder;
+    const int count = lane + (depth - 1) * lanes < part.columns ? depth : depth - 1;
+    const Start start{part.row + row, part.column + lane, lanes};
     std::uint32_t marked = 0;
-    std::uint32_t mark = 1;
-    WARPCHECK_UNROLL(1)
-    for (std::int64_t row = at.quotient; row < part.rows; row += height, mark <<= 1) {
-      const double got = marks != nullptr ? output.load(row, column) : not_a_number;
-      const Bounded bound = finish(array.coeff(part.row + row, part.column + column));
-      if (screen.passes(got, {bound.value, bound.error})) continue;
-      results[row * part.columns + column] = bound;
-      marked |= mark;
+    int done = 0;
+    Bounded* const first = results + row * part.columns + lane;
+    const auto state = [&](Bounded bound, double got) {
+      if (screen.passes(got, {bound.value, bound.error})) return;
+      first[done * lanes] = bound;
+      marked |= 1U << done;
+    };
+    if constexpr (ByCursor) {
+      Stream<Way::along_row> written(output, {row, lane, lanes});
+      walk<Way::along_row, true>(array, start, count, [&](const auto& element) {
+        state(element, written.value(output));
+        written.advance(output, ++done < count);
+      });
+    } else {
+      walk<Way::along_row, false>(array, start, count, [&](const auto& element) {
+        state(finish(element), marks != nullptr ? output.load(row, lane + done * lanes) : 0);
+        ++done;
+      });
     }
     if (marks != nullptr) marks[thread] = marked;
   }
@@ -112,6 +150,11 @@ class Rows : public Evaluation {
     return has(name) ? TensorView<Rank>(tensor(name)) : TensorView<Rank>();
   }
 
+  detail::Plane plane(const TensorView<2>& tensor = {}, std::int64_t row = 0,
+                      std::int64_t column = 0, detail::Steps steps = detail::as_matrix) const {
+    return {tensor, row, column, steps, anywhere};
+  }
+
   // Inputs. One that the case does not have reads as `absent`.
   template <int Rank = 2>
   auto matrix(std::string_view name, std::int64_t first_column = 0) const {
@@ -119,17 +162,22 @@ class Rows : public Evaluation {
     if constexpr (Rank > 2) {
       return array(detail::LoadedOfRank<Rank>{view<Rank>(name), window.row, column});
     } else {
-      return array(detail::Loaded({view<2>(name), window.row, column}, 0));
+      return array(detail::Loaded(plane(view<2>(name), window.row, column), 0));
     }
   }
   auto per_row(std::string_view name, double absent = 0) const {
-    return array(detail::Loaded({view<2>(name), window.row, 0, detail::as_column}, absent));
+    return array(
+        detail::LoadedPerRow(plane(view<2>(name), window.row, 0, detail::as_column), absent));
   }
   auto per_column(std::string_view name, double absent = 0) const {
-    return array(detail::Loaded({view<2>(name), window.column, 0, detail::as_row}, absent));
+    return array(detail::Loaded(plane(view<2>(name), window.column, 0, detail::as_row), absent));
+  }
+  // One type for either.
+  auto per_row_or_column(std::string_view name, bool is_per_row) const {
+    return array(is_per_row ? detail::Loaded(per_row(name).functor()) : per_column(name).functor());
   }
   auto scalar(std::string_view name, double absent = 1) const {
-    return array(detail::Loaded({view<2>(name), 0, 0, detail::as_scalar}, absent));
+    return array(detail::LoadedPerRow(plane(view<2>(name), 0, 0, detail::as_scalar), absent));
   }
 
   auto constant(double exact) const { return array(detail::Constant{exact}); }
@@ -143,7 +191,8 @@ class Rows : public Evaluation {
   // For each row, a Total to which its terms were added.
   template <typename Total, typename Array>
   const Total* reduce_rows(const Array& terms) const {
-    return reduce<Total>(detail::Terms<Array, false>{terms}, window.rows, window.columns, true);
+    return reduce<Total>(detail::Terms<Array, detail::Way::along_row>{terms}, window.rows,
+                         window.columns, true);
   }
 
   // The sum of each row's terms.
@@ -162,14 +211,15 @@ class Rows : public Evaluation {
   template <typename Array, typename Function>
   auto keep_each(const Array& x, const Function& function) const {
     constexpr std::int64_t values = detail::EveryValue::count;
-    if constexpr (std::is_same_v<Array, decltype(matrix(""))>) {
+    if constexpr (requires { x.functor().plane; }) {
       const detail::Plane& keys = x.functor().plane;
-      if (size_of(keys.dtype) == 2 && window.rows * window.columns > 2 * values) {
+      if (keys.size == 2 && window.rows * window.columns > 2 * values) {
         const auto all = lazy_array(values, 1, detail::EveryValue{keys.dtype});
         return array(detail::Table{computed(all.unaryExpr(function), 1), 0, keys});
       }
     }
-    return array(detail::Table{computed(x.unaryExpr(function), window.columns), window.columns});
+    return array(
+        detail::Table{computed(x.unaryExpr(function), window.columns), window.columns, plane()});
   }
 
   // Computes, once for each row, an array that is the same all along a row.
@@ -196,9 +246,8 @@ class Rows : public Evaluation {
     for (std::int64_t first = 0; has(output) && first < window.columns; first += piece_elements()) {
       const std::int64_t count = std::min(piece_elements(), window.columns - first);
       void* mark = allocate<char>(1);
-      const auto part = terms.block(0, first, window.rows, count);
-      const Sum* sums =
-          reduce<Sum>(detail::Terms<decltype(part), true>{part}, count, window.rows, false);
+      const Sum* sums = reduce<Sum>(detail::Terms<Array, detail::Way::down_column>{terms, first},
+                                    count, window.rows, false);
       const Rows vector(*this, {first, 0, count, 1}, nullptr);
       vector.expect(output, total(vector.array(detail::KeptPerRow<Sum>{sums})));
       release(mark);
@@ -211,35 +260,50 @@ class Rows : public Evaluation {
   struct Evaluated {
     Bounded* bounds;
     std::uint32_t* marks;  // Null if every bound is there.
-    std::int64_t mark_words;
+    std::int64_t lanes;
   };
 
-  template <typename Array, typename Finish>
+  template <bool IsOutput, typename Array, typename Finish>
   Evaluated evaluate(const Array& values, const Finish& finish, const WarpcheckWindow& part,
-                     const detail::Plane& output = {}) const {
+                     const detail::Plane& output) const {
     const std::int64_t elements = part.rows * part.columns;
-    const std::int64_t depth =
-        executor.on_gpu ? std::clamp<std::int64_t>(elements / gpu_threads, 1, 16) : 4;
-    const std::int64_t height = (part.rows + depth - 1) / depth;
-    const std::int64_t threads = height * part.columns;
     auto* results = allocate<Bounded>(elements);
-    auto* marks =
-        output.kind != detail::Plane::Kind::absent ? allocate<std::uint32_t>(threads) : nullptr;
-    for_each(threads, detail::Evaluate<Array, Finish>{values, finish, part, height, results, marks,
-                                                      output, Screen(contract(), output.dtype)});
-    return {results, marks, threads};
+    if (elements == 0) return {results, nullptr, 0};
+    // On a GPU, a row keeps a warp whose loads are neighbours, and a small case has no more to a
+    // thread than it must.
+    const std::int64_t most = std::clamp<std::int64_t>(
+        executor.on_gpu ? std::min(elements / gpu_threads, part.columns / 32) : 32, 1, 32);
+    const auto parts = [&](std::int64_t size) { return (part.columns + size - 1) / size; };
+    const std::int64_t lanes = std::min(2 * parts(2 * most), part.columns);
+    const auto depth = static_cast<int>(parts(lanes));
+    const bool screens = output.size != 0;
+    auto* marks = screens ? allocate<std::uint32_t>(part.rows * lanes) : nullptr;
+    const Screen screen = screens ? Screen(contract(), output.dtype) : Screen();
+    const auto launch = [&](auto by_cursor) {
+      for_each(part.rows * lanes,
+               detail::Evaluate<by_cursor, Array, Finish>{values, finish, part, lanes, depth,
+                                                          results, marks, output, screen});
+    };
+    if constexpr (IsOutput) {
+      const int count = screens && output.suits_cursor ? depth : 0;
+      detail::with_or_without_cursor<detail::Way::along_row>(values, lanes, count, launch);
+    } else {
+      launch(std::false_type{});
+    }
+    return {results, marks, lanes};
   }
 
   template <typename Array>
   const Bounded* computed(const Array& values, std::int64_t columns) const {
-    return evaluate(values, detail::Unscaled{}, {0, 0, values.rows(), columns}).bounds;
+    return evaluate<false>(values, detail::Unscaled{}, {0, 0, values.rows(), columns}, plane())
+        .bounds;
   }
 
   // What the subject wrote, where the harness lets the oracle screen it.
   detail::Plane to_screen(const char* output, const WarpcheckWindow& part) const {
-    if (oracle_call.launched == nullptr || tensor(output).ndim > 2) return {};
+    if (oracle_call.launched == nullptr || tensor(output).ndim > 2) return plane();
     const TensorView<2> written(CaseView(*oracle_call.launched).tensor(output));
-    return {written, part.row, part.column};
+    return plane(written, part.row, part.column);
   }
 
   template <typename Array, typename Finish>
@@ -252,10 +316,10 @@ class Rows : public Evaluation {
       const WarpcheckWindow own{part.row - window.row, part.column - window.column, part.rows,
                                 part.columns};
       part.column += first_column;
-      const Evaluated stated = evaluate(values, finish, own, to_screen(output, part));
+      const Evaluated stated = evaluate<true>(values, finish, own, to_screen(output, part));
       oracle_call.emit(oracle_call.harness, output, &part,
                        reinterpret_cast<const WarpcheckBound*>(stated.bounds), stated.marks,
-                       stated.mark_words);
+                       stated.lanes);
     });
   }
 

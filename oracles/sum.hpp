@@ -115,6 +115,7 @@ WARPCHECK_PORTABLE Sum operator*(Sum sum, Bounded scale) {
 
 // Several scales, multiplied together first or applied in turn, as in sum * a * b.
 WARPCHECK_PORTABLE Sum operator*(Sum sum, const Product& scales) {
+  if (scales.is_one()) return sum;
   Sum scaled = sum * scales.in_turn();
   if (scales.factors() <= 1) return scaled;
   // On the way, a sum that is not zero lies between quantum * shrinkage and magnitude * growth.

@@ -145,12 +145,12 @@ class Runner::Trial {
   }
 
   Ending check_determinism(const std::vector<Record>& first) {
-    if (!checks(Property::determinism) || !promises(WARPCHECK_PROMISE_DETERMINISM)) return {};
+    if (!compares_runs()) return {};
     staged_.prepare_again(other_poison_);
     target_.stream(~staged_.c.seed);
     target_.synchronize();
     if (Ending ending = launch_and_wait()) return ending;
-    staged_.inspect();
+    staged_.inspect(true);
     records_ = staged_.read_records();
     if (Ending ending = memory_failure()) return ending;
     for (std::size_t i = 0; i < layouts().size(); ++i) {
@@ -240,7 +240,7 @@ class Runner::Trial {
   // The memory and accuracy properties of the launch that has just ended.
   Ending examine(bool is_rerun = false) {
     const bool judges = is_rerun || checks(Property::accuracy);
-    staged_.inspect();
+    staged_.inspect(!is_rerun && compares_runs());
     StagedCase::Receiver also;
     if (runner_.on_bounds && !is_rerun)
       also = std::bind_front(runner_.on_bounds, std::cref(staged_));
@@ -290,6 +290,9 @@ class Runner::Trial {
   }
 
   bool checks(Property property) const { return (options_.properties & bit_of(property)) != 0; }
+  bool compares_runs() const {
+    return checks(Property::determinism) && promises(WARPCHECK_PROMISE_DETERMINISM);
+  }
   bool promises(std::uint32_t promise) const { return staged_.subject.promises(promise); }
   const std::vector<Layout>& layouts() const { return staged_.binding.layouts(); }
 

@@ -36,8 +36,7 @@ struct OracleHost {
   }
 
   static void emit(void* self, const char* output, const WarpcheckWindow* window,
-                   const WarpcheckBound* bounds, const std::uint32_t* marks,
-                   std::int64_t mark_words) {
+                   const WarpcheckBound* bounds, const std::uint32_t* marks, std::int64_t words) {
     of(self).remembering([&] {
       const std::vector<Layout>& layouts = of(self).staged.binding.layouts();
       const auto found = std::find_if(layouts.begin(), layouts.end(), [&](const Layout& layout) {
@@ -46,7 +45,7 @@ struct OracleHost {
       if (found == layouts.end()) {
         throw UsageError(text("the oracle states '{}', which is no output", printable(output)));
       }
-      of(self).receiver(found - layouts.begin(), *window, bounds, {marks, mark_words});
+      of(self).receiver(found - layouts.begin(), *window, bounds, {marks, words});
     });
   }
 };
@@ -156,12 +155,14 @@ void StagedCase::poison_everything(std::uint8_t poison) {
   fill(stage.target.executor(), visits, c.seed, poison);
 }
 
-void StagedCase::inspect() {
+void StagedCase::inspect(bool sums_outputs) {
   std::vector<Visit> visits(placed_.size());
   for (std::size_t i = 0; i < placed_.size(); ++i) {
-    visits[i] = {.tensor = &placed_[i],
-                 .inspection = &records_[i].inspected,
-                 .canaries_only = placed_[i].layout.spec == &workspace_spec_};
+    const TensorSpec* spec = placed_[i].layout.spec;
+    visits[i] = {
+        .tensor = &placed_[i],
+        .inspection = &records_[i].inspected,
+        .canaries_only = spec == &workspace_spec_ || (spec->is_written() && !sums_outputs)};
   }
   warpcheck::inspect(stage.target.executor(), visits, poison_);
 }
@@ -225,7 +226,7 @@ void StagedCase::call_operation(decltype(WarpcheckOperation::oracle) function,
 
 std::vector<Record> StagedCase::read_records() {
   std::vector<Record> records(placed_.size());
-  stage.target.copy(records.data(), records_, records.size() * sizeof(Record));
+  stage.target.read_words(records.data(), records_, records.size() * sizeof(Record));
   return records;
 }
 

@@ -42,7 +42,8 @@ class StagedCase {
   // The same, where a launch has left the inputs as they were. It records no checksum of them.
   void prepare_again(std::uint8_t poison);
   void poison_everything(std::uint8_t poison);
-  void inspect();
+  // An output's checksum serves only to compare two runs.
+  void inspect(bool sums_outputs = false);
   // Takes the outputs of the same case on another stage. An oracle may read an output, such as a
   // scale that the subject chose, so it needs them where the subject has not run.
   void copy_outputs_from(const StagedCase& launched);

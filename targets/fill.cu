@@ -10,12 +10,19 @@ namespace {
 using detail::Axes;
 using detail::Digest;
 using detail::group_size;
-using detail::GroupBits;
 using detail::Memory;
+using detail::Pack;
 
 // As many as a kernel's 4 KiB of parameters hold.
 constexpr int fills_in_a_launch = 8;
 constexpr int inspections_in_a_launch = 12;
+
+// The leading groups of a tensor that are worth a launch of code that knows no other layout. It
+// runs beside the launch for the rest, which always has canaries to see to.
+std::int64_t bulk_groups(const Executor& executor, const Visit& visit, const Memory& memory) {
+  const bool is_short = executor.on_gpu && memory.dense_groups() < 1 << 15;
+  return visit.canaries_only || is_short ? 0 : memory.dense_groups();
+}
 
 struct Fill {
   std::int64_t count, first_slot;
@@ -25,50 +32,87 @@ struct Fill {
   RecipeDraw draw;
   const void* source;
   std::uint32_t poison;
-  bool is_plain;
 
   WARPCHECK_PORTABLE void operator()(std::int64_t slot, Counter* checksum) const {
-    if ((slot += first_slot) >= memory.groups) {
-      return store_bits(memory.data, memory.canary_offset(slot), memory.dtype, poison);
-    }
-    std::byte* whole = memory.adjoining(slot);
-    if (totals == nullptr) return write_poison(slot, whole);
-    const Axes::Place place = axes.place_of(slot * group_size);
-    if (!is_plain || whole == nullptr || axes.elements_left(place) < group_size) {
-      *checksum += write_singly(slot, place);
-      return;
-    }
-    GroupBits bits;
-    WARPCHECK_UNROLL(group_size)
-    for (int i = 0; i < group_size; ++i) bits[i] = draw.plain_bits(axes.coordinate(place, i));
-    memory.store(whole, bits);
-    *checksum += memory.checksum(slot, bits);
-  }
+    const auto store = [&](std::int64_t offset, std::uint32_t bits) {
+      store_bits(memory.data, offset, memory.dtype, bits);
+    };
+    if ((slot += first_slot) >= memory.groups) return store(memory.canary_offset(slot), poison);
+    if (totals == nullptr)
+      return memory.for_elements(slot, [&](std::int64_t offset) { store(offset, poison); });
 
-  WARPCHECK_PORTABLE void write_poison(std::int64_t group, std::byte* whole) const {
-    GroupBits bits;
-    for (std::uint32_t& element : bits) element = poison;
-    if (whole != nullptr) return memory.store(whole, bits);
-    memory.for_elements(
-        group, [&](std::int64_t offset) { store_bits(memory.data, offset, memory.dtype, poison); });
-  }
-
-  WARPCHECK_PORTABLE Counter write_singly(std::int64_t group, Axes::Place place) const {
-    Digest digest = memory.digest(group);
-    std::int64_t index = group * group_size;
-    memory.for_elements(group, [&](std::int64_t offset) {
+    Digest digest = memory.digest(slot);
+    std::int64_t index = slot * group_size;
+    Axes::Place place = axes.place_of(index);
+    memory.for_elements(slot, [&](std::int64_t offset) {
       if (axes.elements_left(place) == 0) place = axes.place_of(index);
       const std::uint32_t bits = source != nullptr
                                      ? load_bits(source, axes.dense_position(place), memory.dtype)
                                      : draw.bits(axes.coordinate(place));
-      store_bits(memory.data, offset, memory.dtype, bits);
+      store(offset, bits);
       digest.add(bits);
       ++place.along;
       ++index;
     });
+    *checksum += digest.finished();
+  }
+};
+
+template <Dtype Type, typename Word>
+struct BulkFill {
+  struct Overlaps;
+  std::int64_t count;
+  Counter* totals;
+  Memory memory;
+  Axes axes;
+  RecipeDraw draw;
+
+  WARPCHECK_PORTABLE void operator()(std::int64_t group, Counter* checksum) const {
+    const std::int64_t first = group * group_size;
+    const Axes::Place place = axes.place_of(first);
+    if (axes.elements_left(place) < group_size) {
+      *checksum += across_lines(group);
+      return;
+    }
+    Pack<Word> pack;
+    Coordinate at = axes.coordinate(place);
+    // Along a row, the first of Philox's products are the same for the whole group.
+    const auto column = static_cast<std::uint32_t>(at.column);
+    if (axes.lines_are_rows() && at.column < UINT32_MAX - group_size) {
+      WARPCHECK_UNROLL(group_size)
+      for (std::uint32_t i = 0; i < group_size; ++i)
+        pack.words[i] = static_cast<Word>(draw.plain_bits<Type>({at.row, column + i, false}));
+    } else {
+      WARPCHECK_UNROLL(group_size)
+      for (int i = 0; i < group_size; ++i, axes.step(at))
+        pack.words[i] = static_cast<Word>(draw.plain_bits<Type>(at));
+    }
+    pack.store(memory.data, group);
+    *checksum += pack.checksum(memory.digest(group));
+  }
+
+  WARPCHECK_PORTABLE Counter across_lines(std::int64_t group) const {
+    Digest digest = memory.digest(group);
+    WARPCHECK_UNROLL(1)
+    for (std::int64_t i = group * group_size; i < (group + 1) * group_size; ++i) {
+      const std::uint32_t bits = draw.plain_bits<Type>(axes.coordinate(axes.place_of(i)));
+      store_bits(memory.data, i, Type, bits);
+      digest.add(bits);
+    }
     return digest.finished();
   }
 };
+
+// The job's first groups, which it has left out.
+void fill_in_bulk(const Executor& executor, const Fill& job) {
+  const auto draw_as = [&]<Dtype Type, typename Word>() {
+    const BulkFill<Type, Word> bulk{job.first_slot, job.totals, job.memory, job.axes, job.draw};
+    executor.sum_each<1, 1>(std::span(&bulk, 1));
+  };
+  if (job.memory.dtype == Dtype::f32) return draw_as.operator()<Dtype::f32, std::uint32_t>();
+  if (job.memory.dtype == Dtype::f16) return draw_as.operator()<Dtype::f16, std::uint16_t>();
+  draw_as.operator()<Dtype::bf16, std::uint16_t>();
+}
 
 struct Inspect {
   std::int64_t count, first_slot;
@@ -78,7 +122,11 @@ struct Inspect {
 
   WARPCHECK_PORTABLE void operator()(std::int64_t slot, Counter* sums) const {
     if ((slot += first_slot) < memory.groups) {
-      sums[0] += checksum(slot);
+      Digest digest = memory.digest(slot);
+      memory.for_elements(slot, [&](std::int64_t offset) {
+        digest.add(load_bits(memory.data, offset, memory.dtype));
+      });
+      sums[0] += digest.finished();
       return;
     }
     const std::int64_t offset = memory.canary_offset(slot);
@@ -86,18 +134,20 @@ struct Inspect {
     sums[1] += 1;
     raise_to(totals[2], ~static_cast<Counter>(offset + canary_bytes));
   }
+};
 
-  WARPCHECK_PORTABLE Counter checksum(std::int64_t group) const {
-    if (const std::byte* whole = memory.adjoining(group)) {
-      GroupBits bits;
-      memory.load(whole, bits);
-      return memory.checksum(group, bits);
-    }
-    Digest digest = memory.digest(group);
-    memory.for_elements(group, [&](std::int64_t offset) {
-      digest.add(load_bits(memory.data, offset, memory.dtype));
-    });
-    return digest.finished();
+struct BulkInspect {
+  struct Overlaps;
+  std::int64_t count;
+  Counter* totals;
+  Memory memory;
+
+  WARPCHECK_PORTABLE void operator()(std::int64_t group, Counter* checksum) const {
+    const Digest digest = memory.digest(group);
+    const int size = size_of(memory.dtype);
+    *checksum += size == 2   ? Pack<std::uint16_t>::load(memory.data, group).checksum(digest)
+                 : size == 4 ? Pack<std::uint32_t>::load(memory.data, group).checksum(digest)
+                             : Pack<std::uint8_t>::load(memory.data, group).checksum(digest);
   }
 };
 
@@ -120,28 +170,40 @@ std::uint32_t pattern_of(std::uint8_t poison, Dtype dtype) {
 void fill(const Executor& executor, std::span<const Visit> visits, std::uint64_t seed,
           std::uint8_t poison) {
   std::vector<Fill> jobs;
+  std::vector<Fill> bulk;
   for (const Visit& visit : visits) {
     const Layout& layout = visit.tensor->layout;
     const Memory memory(*visit.tensor);
-    const std::int64_t first = visit.canaries_only ? memory.groups : 0;
     RecipeDraw draw(layout.tensor->values, scramble(seed) ^ hash_of(layout.name()), layout.dtype);
     draw.is_nonnegative = layout.spec->kind == TensorKind::nonnegative;
-    jobs.push_back({memory.slots - first, first, reinterpret_cast<Counter*>(visit.inspection),
-                    memory, Axes(layout), draw, visit.source, pattern_of(poison, layout.dtype),
-                    visit.source == nullptr && draw.is_plain()});
+    auto* totals = reinterpret_cast<Counter*>(visit.inspection);
+    const bool is_plain = visit.source == nullptr && !is_fp8(layout.dtype) && draw.is_plain();
+    const std::int64_t groups =
+        totals == nullptr || is_plain ? bulk_groups(executor, visit, memory) : 0;
+    const std::int64_t first = visit.canaries_only ? memory.groups : groups;
+    jobs.push_back({memory.slots - first, first, totals, memory, Axes(layout), draw, visit.source,
+                    pattern_of(poison, layout.dtype)});
+    if (groups > 0 && totals != nullptr) bulk.push_back(jobs.back());
+    if (groups > 0 && totals == nullptr)
+      executor.set_bytes(memory.data, poison, groups * group_size * size_of(layout.dtype));
   }
   executor.sum_each<1, fills_in_a_launch, Fill>(jobs);
+  for (const Fill& job : bulk) fill_in_bulk(executor, job);
 }
 
 void inspect(const Executor& executor, std::span<const Visit> visits, std::uint8_t poison) {
   std::vector<Inspect> jobs;
+  std::vector<BulkInspect> bulk;
   for (const Visit& visit : visits) {
     const Memory memory(*visit.tensor);
-    const std::int64_t first = visit.canaries_only ? memory.groups : 0;
-    jobs.push_back({memory.slots - first, first, reinterpret_cast<Counter*>(visit.inspection),
-                    memory, pattern_of(poison, memory.dtype)});
+    auto* totals = reinterpret_cast<Counter*>(visit.inspection);
+    const std::int64_t groups = bulk_groups(executor, visit, memory);
+    if (groups > 0) bulk.push_back({groups, totals, memory});
+    const std::int64_t first = visit.canaries_only ? memory.groups : groups;
+    jobs.push_back({memory.slots - first, first, totals, memory, pattern_of(poison, memory.dtype)});
   }
   executor.sum_each<2, inspections_in_a_launch, Inspect>(jobs);
+  executor.sum_each<1, inspections_in_a_launch, BulkInspect>(bulk);
 }
 
 void gather(const Executor& executor, const DLTensor& tensor, void* dense) {

@@ -11,18 +11,53 @@ namespace warpcheck::detail {
 
 // Consecutive stored elements, which one thread takes. The checksum depends on this number.
 inline constexpr int group_size = 8;
-using GroupBits = std::uint32_t[group_size];
 
 // A group's share of the checksum. Any change of one element changes it.
 class Digest {
  public:
-  WARPCHECK_PORTABLE explicit Digest(std::uint64_t start) : state_(start) {}
+  WARPCHECK_PORTABLE explicit Digest(std::uint64_t start) : state_(start * 0x9E3779B97F4A7C15) {}
 
-  WARPCHECK_PORTABLE void add(std::uint32_t bits) { state_ = state_ * 0x9E3779B97F4A7C15 + bits; }
+  WARPCHECK_PORTABLE void add(std::uint32_t bits) {
+    weight_ *= 0x2C9277B5;
+    state_ += std::uint64_t{bits} * weight_;
+  }
   WARPCHECK_PORTABLE Counter finished() const { return scramble(state_); }
 
  private:
   std::uint64_t state_;
+  std::uint32_t weight_ = 1;
+};
+
+// A group without gaps, which is moved whole where its address allows.
+template <typename Word>
+struct alignas(sizeof(Word) == 1 ? 8 : 16) Pack {
+  Word words[group_size];
+
+  WARPCHECK_PORTABLE static Pack load(const std::byte* data, std::int64_t group) {
+    if (is_aligned(data)) return reinterpret_cast<const Pack*>(data)[group];
+    Pack pack;
+    for (int i = 0; i < group_size; ++i)
+      pack.words[i] = reinterpret_cast<const Word*>(data)[group * group_size + i];
+    return pack;
+  }
+
+  WARPCHECK_PORTABLE void store(std::byte* data, std::int64_t group) const {
+    if (is_aligned(data)) {
+      reinterpret_cast<Pack*>(data)[group] = *this;
+      return;
+    }
+    for (int i = 0; i < group_size; ++i)
+      reinterpret_cast<Word*>(data)[group * group_size + i] = words[i];
+  }
+
+  WARPCHECK_PORTABLE Counter checksum(Digest digest) const {
+    for (const Word word : words) digest.add(word);
+    return digest.finished();
+  }
+
+  WARPCHECK_PORTABLE static bool is_aligned(const std::byte* data) {
+    return reinterpret_cast<std::uintptr_t>(data) % alignof(Pack) == 0;
+  }
 };
 
 // Its slots are the groups of stored elements, and after them the canaries in the gaps.
@@ -62,43 +97,8 @@ class Memory {
     }
   }
 
-  // The address of a whole group whose elements are neighbours, or else null.
-  WARPCHECK_PORTABLE std::byte* adjoining(std::int64_t group) const {
-    std::int64_t offset = group * group_size;
-    if (offset + group_size > stored_) return nullptr;
-    if (stored_ != span_) {
-      const Division at = divide(offset, run_length_);
-      if (step_ != 1 || at.remainder + group_size > run_length_) return nullptr;
-      offset = at.quotient * pitch_ + at.remainder;
-    }
-    return data + offset * size_of(dtype);
-  }
-
-  WARPCHECK_PORTABLE void load(const std::byte* from, GroupBits& bits) const {
-    with_word([&](auto zero) {
-      using Word = decltype(zero);
-      Pack<Word> pack;
-      if (reinterpret_cast<std::uintptr_t>(from) % alignof(Pack<Word>) == 0) {
-        pack = *reinterpret_cast<const Pack<Word>*>(from);
-        for (int i = 0; i < group_size; ++i) bits[i] = pack.words[i];
-      } else {
-        for (int i = 0; i < group_size; ++i) bits[i] = reinterpret_cast<const Word*>(from)[i];
-      }
-    });
-  }
-
-  WARPCHECK_PORTABLE void store(std::byte* to, const GroupBits& bits) const {
-    with_word([&](auto zero) {
-      using Word = decltype(zero);
-      Pack<Word> pack;
-      for (int i = 0; i < group_size; ++i) pack.words[i] = static_cast<Word>(bits[i]);
-      if (reinterpret_cast<std::uintptr_t>(to) % alignof(Pack<Word>) == 0) {
-        *reinterpret_cast<Pack<Word>*>(to) = pack;
-      } else {
-        for (int i = 0; i < group_size; ++i) reinterpret_cast<Word*>(to)[i] = pack.words[i];
-      }
-    });
-  }
+  // How many whole groups lie in one stretch without gaps.
+  std::int64_t dense_groups() const { return stored_ == span_ ? stored_ / group_size : 0; }
 
   WARPCHECK_PORTABLE std::int64_t canary_offset(std::int64_t slot) const {
     if ((slot -= groups) < before_) return -1 - slot;
@@ -115,29 +115,12 @@ class Memory {
   }
 
   WARPCHECK_PORTABLE Digest digest(std::int64_t group) const { return Digest(key_ + group); }
-  WARPCHECK_PORTABLE Counter checksum(std::int64_t group, const GroupBits& bits) const {
-    Digest sum = digest(group);
-    for (const std::uint32_t element : bits) sum.add(element);
-    return sum.finished();
-  }
 
   std::byte* data = nullptr;
   Dtype dtype = Dtype::f32;
   std::int64_t groups = 0, slots = 0;
 
  private:
-  template <typename Word>
-  struct alignas(sizeof(Word) == 1 ? 8 : 16) Pack {
-    Word words[group_size];
-  };
-
-  template <typename Body>
-  WARPCHECK_PORTABLE void with_word(const Body& body) const {
-    if (dtype == Dtype::f32) return body(std::uint32_t{});
-    if (is_fp8(dtype)) return body(std::uint8_t{});
-    body(std::uint16_t{});
-  }
-
   std::uint64_t key_ = 0;
   std::int64_t stored_ = 0, before_ = 0, after_ = 0, span_ = 0;
   std::int64_t run_length_ = 0, run_span_ = 0, pitch_ = 0, step_ = 0;
@@ -183,8 +166,14 @@ class Axes {
     return place;
   }
 
-  WARPCHECK_PORTABLE Coordinate coordinate(const Place& place, int ahead = 0) const {
-    return axes_[0].moved(place.line, place.along + ahead);
+  WARPCHECK_PORTABLE Coordinate coordinate(const Place& place) const {
+    return axes_[0].moved(place.line, place.along);
+  }
+  WARPCHECK_PORTABLE bool lines_are_rows() const { return axes_[0].row_weight == 0; }
+  // To the next element of the line, whose being at an end it does not follow.
+  WARPCHECK_PORTABLE void step(Coordinate& at) const {
+    at.row += axes_[0].row_weight;
+    at.column += axes_[0].row_weight == 0 ? 1 : 0;
   }
   WARPCHECK_PORTABLE std::int64_t dense_position(const Place& place) const {
     return place.position + place.along * axes_[0].dense_stride;

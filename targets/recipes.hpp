@@ -5,6 +5,13 @@
 #ifdef __CUDACC__
 #define R123_CUDA_DEVICE __host__ __device__
 #endif
+#ifdef __CUDA_ARCH__
+// In 64 bits, each of Philox's products would take an instruction more.
+#define R123_USE_64BIT 0
+#define R123_USE_PHILOX_64BIT 0
+#define R123_USE_MULHILO32_MULHI_INTRIN 1
+#define R123_MULHILO32_MULHI_INTRIN __umulhi
+#endif
 #define R123_USE_SSE 0
 #include <Random123/philox.h>
 
@@ -42,17 +49,31 @@ class RecipeDraw {
     return encode(drawn, dtype_, is_finite(drawn) || dtype_ == Dtype::e4m3);
   }
 
-  // Whether every element is a finite number from one range, and so plain_bits gives it too.
+  // Whether every element is drawn evenly from one range that the dtype holds.
   bool is_plain() const {
     const Recipe recipe = values_.recipe;
+    const double peak = (fabs(values_.low) + fabs(values_.high)) * fabs(values_.scale);
     return (recipe == Recipe::uniform || recipe == Recipe::positive || recipe == Recipe::offset) &&
-           values_.density >= 1 &&
-           is_finite(2 * (fabs(values_.low) + fabs(values_.high)) * values_.scale);
+           values_.density >= 1 && peak <= format_of(dtype_).largest;
   }
+  // The same as `bits` then, for a dtype of 16 or 32 bits.
+  template <Dtype Type>
   WARPCHECK_PORTABLE std::uint32_t plain_bits(const Coordinate& at) const {
     const double drawn = uniform(words(at.row, at.column).v[0]) * values_.scale;
-    const std::uint32_t magnitude_mask = ~0U >> (33 - 8 * size_of(dtype_));
-    return encode_number(drawn, dtype_, true) & (is_nonnegative ? magnitude_mask : ~0U);
+    const std::uint32_t kept = is_nonnegative ? ~0U >> (33 - 8 * size_of(Type)) : ~0U;
+    if (Type == Dtype::f32)
+      return reinterpret_bits<std::uint32_t>(static_cast<float>(drawn)) & kept;
+#if __CUDA_ARCH__ >= 900
+    std::uint16_t rounded;
+    if (Type == Dtype::f16) {
+      asm("cvt.rn.f16.f64 %0, %1;" : "=h"(rounded) : "d"(drawn));
+    } else {
+      asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(rounded) : "d"(drawn));
+    }
+    return rounded & kept;
+#else
+    return encode(drawn, Type, true) & kept;
+#endif
   }
 
   bool is_nonnegative = false;

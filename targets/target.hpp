@@ -44,6 +44,8 @@ class Target {
   virtual Executor executor() const = 0;
   // In either direction, after the work so far.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  // The same from the device, and quicker for a few whole, aligned 8-byte words.
+  virtual void read_words(void* to, const void* from, std::size_t bytes) { copy(to, from, bytes); }
   virtual void zero(void* start, std::size_t bytes) = 0;
   // Waits for the work of every stream.
   virtual void synchronize() = 0;

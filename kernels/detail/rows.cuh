@@ -84,6 +84,20 @@ class RowWalker {
     return part;
   }
 
+  // Asks for a row's packs to be brought as far as the L2 cache, which takes no registers.
+  template <typename T>
+  __device__ __forceinline__ void prefetch([[maybe_unused]] const ConstMatrix& matrix,
+                                           [[maybe_unused]] std::int64_t row) const {
+#ifdef __CUDA_ARCH__
+    if (Width == 1 || !exists(row)) return;
+    const T* from = static_cast<const T*>(matrix.data) + row * matrix.row_stride + begin_ + first_;
+#pragma unroll
+    for (int k = 0; k < columns_per_lane / Width; ++k) {
+      if (k < count_) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + k * step()));
+    }
+#endif
+  }
+
   template <typename T>
   __device__ __forceinline__ void store(const Matrix& matrix, std::int64_t row,
                                         const float (&values)[size]) const {

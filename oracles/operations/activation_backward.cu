@@ -5,7 +5,7 @@ namespace warpcheck::activation_backward {
 
 void oracle(const Rows& rows) {
   const Activation kind = activation_named(rows.word("kind"));
-  rows.expect("dx", activation_gradient(rows, kind, rows.per_row("x"), rows.per_row("dy")));
+  expect_activation_gradient(rows, "dx", kind, rows.per_row("x"), rows.per_row("dy"));
 }
 
 const bool added = add_operation({.name = "activation_backward",

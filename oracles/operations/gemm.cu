@@ -4,6 +4,20 @@
 
 namespace warpcheck::gemm {
 
+// Once for each row, and not for each element that it scales.
+struct Multiplied {
+  WARPCHECK_PORTABLE Product operator()(const Product& factors) const { return factors; }
+};
+
+struct Times {
+  Bounded factor;
+
+  // Most cases have only zeros here, which a product is slow with.
+  WARPCHECK_PORTABLE Bounded operator()(const Bounded& x) const {
+    return x.is_zero() && is_finite(factor.reach()) ? x : x * factor;
+  }
+};
+
 template <typename Array>
 void expect_outputs(const Rows& rows, const Array& pre) {
   if (!rows.flag("gelu")) return rows.expect_scaled("d", pre);
@@ -15,11 +29,11 @@ void oracle_of_piece(const Rows& rows) {
   const Bounded alpha = rows.number("alpha", 1);
   const Bounded beta = rows.number("beta", 1);
   const auto scale = rows.scalar("a_scale_inv") * rows.scalar("b_scale_inv") * alpha;
-  const auto product = bounded_matmul(rows, "a", "b") * scale;
-  const auto bias = rows.word("bias") == "m" ? rows.per_row("bias") : rows.per_column("bias");
+  const auto product = bounded_matmul(rows, "a", "b") * scale.unaryExpr(Multiplied{});
+  const auto bias = rows.per_row_or_column("bias", rows.word("bias") == "m");
   // As in BLAS, a beta of zero means that the old d is not read, and may hold NaN.
   const auto old =
-      bounded(rows.matrix(rows.flag("accumulate") && !beta.is_zero() ? "d" : "") * beta);
+      rows.matrix(rows.flag("accumulate") && !beta.is_zero() ? "d" : "").unaryExpr(Times{beta});
   const auto pre = total(product + bias + old);
   const bool rounds_partial_sums = arithmetic().step.unit > arithmetic().accumulator.unit;
   if (!rounds_partial_sums || !rows.flag("accumulate")) return expect_outputs(rows, pre);

@@ -11,6 +11,7 @@
 
 #include "core/text.hpp"
 #include "targets/cuda/delay.hpp"
+#include "targets/cuda/read_words.hpp"
 
 namespace warpcheck {
 namespace {
@@ -69,6 +70,9 @@ class CudaTarget final : public Target {
     stream_.reset(stream);
     require(driver_.cuMemGetAllocationGranularity(&page_bytes_, &memory_,
                                                   CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    void* pinned = nullptr;
+    require(cudaMallocHost(&pinned, pinned_bytes));
+    pinned_.reset(pinned);
     // Fails if the program has no code for this GPU.
     require(delay(stream, 0));
   }
@@ -147,6 +151,14 @@ class CudaTarget final : public Target {
     require(cudaStreamSynchronize(stream_.get()));
   }
 
+  void read_words(void* to, const void* from, std::size_t bytes) override {
+    if (bytes > pinned_bytes) return copy(to, from, bytes);
+    copy_words(executor(), static_cast<Counter*>(pinned_.get()), static_cast<const Counter*>(from),
+               static_cast<std::int64_t>(bytes / sizeof(Counter)));
+    require(cudaStreamSynchronize(stream_.get()));
+    std::memcpy(to, pinned_.get(), bytes);
+  }
+
   void zero(void* start, std::size_t bytes) override {
     require(cudaMemsetAsync(start, 0, bytes, stream_.get()));
   }
@@ -180,12 +192,15 @@ class CudaTarget final : public Target {
   void replay_capture() override { require(cudaGraphLaunch(graph_.get(), stream_.get())); }
 
  private:
+  static constexpr std::size_t pinned_bytes = 16 << 10;
+
   Driver driver_;
   cudaDeviceProp properties_{};
   CUmemAllocationProp memory_{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                               .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   std::size_t page_bytes_ = 0;
   Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
+  Owned<void*> pinned_{nullptr, cudaFreeHost};
   Owned<cudaGraphExec_t> graph_{nullptr, cudaGraphExecDestroy};
 };
 
