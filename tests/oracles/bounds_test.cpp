@@ -104,6 +104,23 @@ TEST(Bounds, HoldProductsInAnyGrouping) {
   });
 }
 
+TEST(Bounds, OfAFewFactorsAreThoseOfTheirProduct) {
+  check_often(step_settings, 1, [](Trial& trial) {
+    Factors<5> factors;
+    for (Bounded& factor : factors.all) {
+      const double value = trial.coin() ? draw_input(trial) : trial.below(5) - 1.5 * trial.below(3);
+      const bool is_exact = trial.below(4) != 0 || !is_finite(value);
+      factor = {value, is_exact ? 0 : std::ldexp(std::abs(value), -trial.below(26))};
+    }
+    const Bounded quick = factors;
+    const Bounded general = Product(factors);
+    RC_ASSERT(quick.value == general.value || (is_nan(quick.value) && is_nan(general.value)));
+    RC_ASSERT(quick.error == general.error);
+    ++trial.checks;
+    trial.bounded += general.is_unbounded() ? 0 : 1;
+  });
+}
+
 TEST(Bounds, CarryErrorsThroughAChainOfSteps) {
   check_often(step_settings, 5, [](Trial& trial) {
     float got = draw_input(trial);

@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include "oracles/screen.hpp"
+
 namespace warpcheck {
 namespace {
 
@@ -115,6 +117,39 @@ TEST(Judge, TakesItsShortCutOnlyWhereTheWholeRuleAgrees) {
     }
   }
   EXPECT_GT(short_cuts, 10'000);
+}
+
+TEST(Screen, PassesOnlyWhatIsPlainlyRight) {
+  int passed = 0;
+  const auto try_around = [&](const Contract& contract, Dtype dtype, double value) {
+    const Format format = format_of(dtype);
+    const double step = std::ldexp(1.0, exponent_of(value) + 1 - format.precision);
+    for (const double error : {0.0, -0.0, value / 2, value, infinity, not_a_number}) {
+      for (const double away : {0.0, step / 2, -step / 2, -step, infinity, not_a_number}) {
+        for (const bool saturates : {false, true}) {
+          const double got = round_to(value + away, format, saturates);
+          EXPECT_FALSE(Screen().passes(got, {value, error}));
+          if (!Screen(contract, dtype).passes(got, {value, error})) continue;
+          ++passed;
+          ASSERT_TRUE(FinalRounding(contract, dtype).is_plainly_right(got, {value, error}))
+              << name_of(dtype) << std::hexfloat << ": " << got << " for " << value;
+        }
+      }
+    }
+  };
+  for (const Contract& contract : {Contract{}, Contract{.flush_subnormals = true},
+                                   Contract{.overflow = WARPCHECK_OVERFLOW_UNSATURATED}}) {
+    for (const Dtype dtype : all_dtypes) {
+      const double half = format_of(dtype).unit_roundoff();
+      for (int exponent = -155; exponent < 132; ++exponent) {
+        for (const double significand :
+             {1.0, -1 - half / 2, 1 + half, 1.75 + half, 1.8, 2 - half, half / 2 - 2, infinity}) {
+          try_around(contract, dtype, std::ldexp(significand, exponent));
+        }
+      }
+    }
+  }
+  EXPECT_GT(passed, 10'000);
 }
 
 TEST(Judge, IsUndecidedWhenOverATenthIsUnbounded) {

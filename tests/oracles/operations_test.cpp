@@ -207,6 +207,18 @@ TEST(Pieces, MoreRowsThanOnePieceHolds) {
   EXPECT_NEAR(whole.at("amax").at(0).value, whole.at("y").at(0).value, 1e-9);
 }
 
+// A long 16-bit input has its activation looked up by its bits, and a few rows of it do not.
+TEST(Pieces, ATableOfEveryValueGivesTheSameBounds) {
+  for (const char* dtype : {"bf16", "f16"}) {
+    for (const char* kind : {"gelu_tanh", "gelu_erf", "silu", "relu"}) {
+      OracleCase c("gated_backward", text(R"("dims": {{"N": 129, "H": 1024}}, "recipe": "edges",
+          "dtypes": {{"x": "{}"}}, "attrs": {{"kind": "{}"}})",
+                                          dtype, kind));
+      expect_same_rows(c.run({}, 3, 8).at("dx"), c.run().at("dx"), 3, 8);
+    }
+  }
+}
+
 TEST(Pieces, AGemmRowLongerThanOnePiece) {
   constexpr std::int64_t width = host_piece_elements + 3;
   OracleCase c("gemm",

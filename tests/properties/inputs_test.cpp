@@ -21,13 +21,13 @@ const std::vector<std::string> pinned_cases = {
 
 // For each recipe, the sum of the cases' checksums.
 const NameMap<std::string> pinned_checksums = {
-    {"exact", "c80a95aadd46119c"},    {"sparse", "eb4517e008edc525"},
-    {"uniform", "c3a3c7edb7a9d77c"},  {"integers", "26db8186715f1b57"},
-    {"normal", "3c250db7b5c62826"},   {"positive", "69387e9b0ec0b4ad"},
-    {"constant", "56da2dd6364ed225"}, {"offset", "c2c0b0bddc16923c"},
-    {"wide", "f3227c9655fe3f9d"},     {"outlier", "718256d9dc178d87"},
-    {"edges", "d72e8b91ec2908fa"},    {"special", "16be8ff3a92dffed"},
-    {"patterns", "f2292d0b5f704635"}, {"masked", "031f0d619ee3dec9"},
+    {"exact", "b4ca41d521a8f0aa"},    {"sparse", "468dd6f8d8f343af"},
+    {"uniform", "78dd11680fd292e1"},  {"integers", "1100c9a1ef10f0cd"},
+    {"normal", "f0072dfc4395e530"},   {"positive", "682e335b141c4ee2"},
+    {"constant", "2b0799ec98d67713"}, {"offset", "0f27cd3345d09c20"},
+    {"wide", "fc3efeddf50bfabf"},     {"outlier", "2504ea92ee4a0953"},
+    {"edges", "f6c2b1663f192028"},    {"special", "b4c55881a3d381c6"},
+    {"patterns", "7633ab1d4043914f"}, {"masked", "5f5e14d9c275c42e"},
 };
 
 void has_pinned_checksum(const std::string& recipe, WarpcheckTarget target) {
@@ -55,8 +55,8 @@ void derives_pinned_inputs(const std::string& operation, const std::string& chec
 }
 
 const bool inputs_added = before_listing([] {
-  for (const auto& pinned : NameMap<std::string>{{"layernorm_backward", "cba7787eaea1fa54"},
-                                                 {"softmax_backward", "31d5bcf0ed1fda99"}}) {
+  for (const auto& pinned : NameMap<std::string>{{"layernorm_backward", "3a6c94a73df47301"},
+                                                 {"softmax_backward", "0e662380c0a3a8ed"}}) {
     add_on_both_targets("Checksum", pinned.first, [=](WarpcheckTarget target) {
       derives_pinned_inputs(pinned.first, pinned.second, target);
     });
