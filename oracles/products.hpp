@@ -50,7 +50,7 @@ inline void multiply(const Evaluation& evaluation, const Factor& a, const Factor
     return multiply_on_gpu(evaluation, a, b, depth, results);
 #endif
   evaluation.executor.zero(results, product_kinds * a.lines * b.lines);
-  multiply_on_cpu(a, b, depth, results);
+  if (depth > 0) multiply_on_cpu(a, b, depth, results);
 }
 
 }  // namespace warpcheck::detail
