@@ -118,14 +118,21 @@ void Arena::clear() {
 
 void* Scratch::allocate(std::size_t bytes) {
   bytes = round_up(std::max<std::size_t>(bytes, 1), 256);
-  while (current_ < blocks_.size() && blocks_[current_].used + bytes > blocks_[current_].size) {
-    ++current_;
-  }
-  if (current_ == blocks_.size()) {
-    auto arena = std::make_unique<Arena>(*target_);
-    std::byte* start = arena->hold(std::max<std::size_t>(bytes, 32 << 20));
-    const std::size_t size = arena->mapped_bytes();
-    blocks_.push_back({std::move(arena), start, size, 0});
+  const auto has_room = [&](const Block& block) { return block.used + bytes <= block.size; };
+  if (current_ == blocks_.size() || !has_room(blocks_[current_])) {
+    // The blocks from `next` on are free. One that is too small makes way, so they never pile up.
+    const std::size_t next =
+        current_ + (current_ < blocks_.size() && blocks_[current_].used > 0 ? 1 : 0);
+    auto found = std::find_if(blocks_.begin() + next, blocks_.end(), has_room);
+    if (found == blocks_.end()) {
+      auto arena = std::make_unique<Arena>(*target_);
+      std::byte* start = arena->hold(std::max<std::size_t>(bytes, 32 << 20));
+      const std::size_t size = arena->mapped_bytes();
+      if (next < blocks_.size()) blocks_.erase(blocks_.begin() + next);
+      found = blocks_.insert(blocks_.end(), {std::move(arena), start, size, 0});
+    }
+    std::iter_swap(blocks_.begin() + next, found);
+    current_ = next;
   }
   Block& block = blocks_[current_];
   block.used += bytes;
@@ -141,8 +148,14 @@ void Scratch::release(void* allocation) {
   blocks_[current_].used = address - blocks_[current_].start;
 }
 
+std::size_t Scratch::mapped_bytes() const {
+  std::size_t bytes = 0;
+  for (const Block& block : blocks_) bytes += block.size;
+  return bytes;
+}
+
 void Scratch::reset() {
-  std::erase_if(blocks_, [](const Block& block) { return block.size > kept_bytes; });
+  std::erase_if(blocks_, [](const Block& block) { return block.size > 2 * kept_bytes; });
   for (Block& block : blocks_) block.used = 0;
   current_ = 0;
 }

@@ -52,6 +52,7 @@ class Scratch {
   void release(void* allocation);
   // Frees everything, and gives large blocks back to the device.
   void reset();
+  std::size_t mapped_bytes() const;
 
  private:
   struct Block {

@@ -87,6 +87,23 @@ std::vector<float> drawn(int rows, int columns, const std::string& tensor) {
   return values;
 }
 
+TEST(Scratch, DoesNotGrowFromCaseToCase) {
+  const std::unique_ptr<Target> target = make_host_target();
+  Scratch scratch(*target);
+  for (int round = 0; round < 8; ++round) {
+    scratch.reset();
+    char* first = static_cast<char*>(scratch.allocate(1));
+    *first = 'a';
+    // The first of these is given back after each case.
+    for (const std::size_t mebibytes : {600, 64, 256}) {
+      static_cast<char*>(scratch.allocate(mebibytes << 20))[(mebibytes << 20) - 1] = 'b';
+    }
+    EXPECT_EQ(*first, 'a');
+    EXPECT_LE(scratch.mapped_bytes() >> 20, 32 + 600 + 256 + 256);
+    scratch.release(first);
+  }
+}
+
 TEST(Inputs, KeepTheirValuesWhenTheLayoutChangesOrADimShrinks) {
   const std::vector<float> whole = drawn(5, 9, "");
   EXPECT_EQ(whole, drawn(5, 9, R"("order": [1, 0], "pad": 3, "step": 2, "guard": "back")"));
