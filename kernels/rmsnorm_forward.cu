@@ -49,8 +49,10 @@ __global__ void __launch_bounds__(max_threads)
   scaler.finish(arguments.scaling);
 }
 
-RowPlan plan_for(std::int64_t rows, std::int64_t columns) {
-  return plan_rows(rows, columns, max_threads, multiprocessor_count());
+// Floats are quickest in many waves of short-lived blocks. The workspace does not depend on that.
+RowPlan plan_for(std::int64_t rows, std::int64_t columns, Type type = Type::f32) {
+  return plan_rows(rows, columns, max_threads,
+                   multiprocessor_count() * (type == Type::f32 ? 16 : 1));
 }
 
 bool is_valid(const RmsnormForward& arguments) {
@@ -76,7 +78,7 @@ cudaError_t rmsnorm_forward(const RmsnormForward& arguments, void* workspace,
   scaled.scaling = begin_output(arguments.scaling, arguments.y.type, stream);
   if (arguments.rows == 0) return cudaGetLastError();
 
-  const RowPlan plan = plan_for(arguments.rows, arguments.columns);
+  const RowPlan plan = plan_for(arguments.rows, arguments.columns, arguments.x.type);
   with_float_type(arguments.x.type, [&](auto zero) {
     using T = decltype(zero);
     const auto kernel = fits_packs(plan, wide<T>, {arguments.x, arguments.y})

@@ -71,12 +71,15 @@ std::size_t StagedCase::bytes_needed() const {
 }
 
 Placed StagedCase::place(const Layout& layout) {
+  if (Arena::is_sparse(layout, stage.target.page_bytes()))
+    return stage.sparse_arenas.emplace_back(stage.target).place(layout);
   if (arenas_used_ == stage.arenas.size()) stage.arenas.emplace_back(stage.target);
   return stage.arenas[arenas_used_++].place(layout);
 }
 
 void StagedCase::place() {
   stage.scratch.reset();
+  stage.sparse_arenas.clear();
   for (Arena& arena : stage.arenas) arena.trim();
   const std::vector<Layout>& layouts = binding.layouts();
   for (std::size_t i = 0; i < layouts.size(); ++i) {

@@ -18,6 +18,8 @@ struct Stage {
 
   Target& target;
   std::deque<Arena> arenas;
+  // For tensors with huge strides, so that the others keep their mappings.
+  std::deque<Arena> sparse_arenas;
   Scratch scratch;
 };
 

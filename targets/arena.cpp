@@ -36,9 +36,7 @@ std::vector<Arena::Stretch> Arena::stretches_for(const Layout& layout, std::size
       page_bytes);
   const std::size_t pitch = bytes_of(layout, layout.pitch);
   const std::size_t run = bytes_of(layout, layout.run_span());
-  if (layout.stored() == 0 || pitch < run + (std::size_t{8} << 20) + 2 * page_bytes) {
-    return {{0, size}};
-  }
+  if (!is_sparse(layout, page_bytes)) return {{0, size}};
   std::vector<Stretch> stretches;
   for (std::int64_t index = 0; index < layout.runs; ++index) {
     const std::size_t begin = start_within(layout, size) + index * pitch;
@@ -47,6 +45,11 @@ std::vector<Arena::Stretch> Arena::stretches_for(const Layout& layout, std::size
          index + 1 == layout.runs ? size : round_up(begin + run + canary_bytes, page_bytes)});
   }
   return stretches;
+}
+
+bool Arena::is_sparse(const Layout& layout, std::size_t page_bytes) {
+  const std::size_t gap = bytes_of(layout, layout.pitch - layout.run_span());
+  return layout.stored() != 0 && layout.runs > 1 && gap >= (std::size_t{8} << 20) + 2 * page_bytes;
 }
 
 std::size_t Arena::bytes_for(const Layout& layout, std::size_t page_bytes) {

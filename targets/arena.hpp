@@ -21,6 +21,8 @@ class Arena {
   // At least that much memory, from the start of a page.
   std::byte* hold(std::size_t bytes);
 
+  // Whether `place` maps only some pages, which it must do afresh for each tensor.
+  static bool is_sparse(const Layout& layout, std::size_t page_bytes);
   // The memory that `place` needs.
   static std::size_t bytes_for(const Layout& layout, std::size_t page_bytes);
 

@@ -90,13 +90,12 @@ def commands(bench: Bench) -> None:
     name = "`check rmsnorm_forward` on `host`, up to 64 x 512"
     print_row(name, f"{rate:.0f} cases a second", f"500: {verdict(rate >= 500)}")
 
-    fuzz = "fuzz", "rmsnorm_forward", f"--target={bench.target}"
-    alone = 0.0
-    for jobs in (1, 2, 4) if bench.on_gpu else (1, 2):
-        rate = _case_rate(bench, *fuzz, f"--jobs={jobs}")
-        alone = alone or rate
-        aim_text = f"more than one's: {verdict(rate > alone)}" if jobs > 1 else ""
-        print_row(f"`fuzz rmsnorm_forward --jobs {jobs}`", f"{rate:.0f} cases a second", aim_text)
+    # gemm spends more of its time on the CPU, where workers do not wait for each other.
+    for subject in ("rmsnorm_forward", "gemm") if bench.on_gpu else ("rmsnorm_forward",):
+        fuzz = "fuzz", subject, f"--target={bench.target}"
+        one, two = (_case_rate(bench, *fuzz, f"--jobs={jobs}") for jobs in (1, 2))
+        rates = f"{one:.0f} and {two:.0f} cases a second"
+        print_row(f"`fuzz {subject}`, one worker and two", rates, f"more: {verdict(two > one)}")
 
 
 def growth(bench: Bench) -> None:

@@ -26,8 +26,8 @@
 namespace warpcheck::kernels::detail {
 
 // Enough loads in flight to cover memory's latency, in few enough registers for high occupancy.
-template <int Streamed>
-inline constexpr int elements_per_lane = Streamed <= 2 ? 16 : 8;
+template <typename T, int Streamed>
+inline constexpr int elements_per_lane = Streamed * sizeof(T) <= 4 ? 16 : 8;
 
 // Adds to `offsets` where each operand's `row` starts.
 template <int Operands>
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(elementwise_threads)
     elementwise_kernel(Formula formula, Space space, Tiling tiling, Fp8Scaling scaling) {
   constexpr int inputs = Formula::inputs;
   constexpr int outputs = Formula::outputs;
-  constexpr int size = elements_per_lane<Streamed>;
+  constexpr int size = elements_per_lane<T, Streamed>;
   constexpr int pack_count = size / Width;
   const auto stride_of = [&](int j) { return Width == 1 ? space.operands[j].strides[0] : 1; };
 
@@ -116,7 +116,7 @@ void launch_columns(const Formula& formula, const Space& space, ColumnRange rang
   if (range.begin == range.end) return;
   const Space part = space.columns(range.begin, range.end);
   const Tiling tiling =
-      plan_tiles(part, Width, elements_per_lane<Streamed> / Width, multiprocessor_count());
+      plan_tiles(part, Width, elements_per_lane<T, Streamed> / Width, multiprocessor_count());
   const auto kernel = elementwise_kernel<Formula, T, Width, Streamed>;
   kernel<<<tiling.blocks, tiling.threads, 0, stream>>>(formula, part, tiling, scaling);
 }

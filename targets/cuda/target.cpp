@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 #include <type_traits>
 
 #include "core/text.hpp"
@@ -50,6 +51,7 @@ struct Driver {
   WARPCHECK_DRIVER_FUNCTION(cuMemAddressFree);
   WARPCHECK_DRIVER_FUNCTION(cuMemCreate);
   WARPCHECK_DRIVER_FUNCTION(cuMemRelease);
+  WARPCHECK_DRIVER_FUNCTION(cuMemRetainAllocationHandle);
   WARPCHECK_DRIVER_FUNCTION(cuMemMap);
   WARPCHECK_DRIVER_FUNCTION(cuMemUnmap);
   WARPCHECK_DRIVER_FUNCTION(cuMemSetAccess);
@@ -75,6 +77,10 @@ class CudaTarget final : public Target {
     pinned_.reset(pinned);
     // Fails if the program has no code for this GPU.
     require(delay(stream, 0));
+  }
+
+  ~CudaTarget() override {
+    for (const auto& spare : spare_memory_) driver_.cuMemRelease(spare.second);
   }
 
   WarpcheckDevice device() const override {
@@ -130,7 +136,11 @@ class CudaTarget final : public Target {
 
   void map(std::byte* start, std::size_t bytes) override {
     CUmemGenericAllocationHandle handle = 0;
-    require(driver_.cuMemCreate(&handle, bytes, &memory_, 0));
+    if (auto spare = spare_memory_.extract(bytes)) {
+      handle = spare.mapped();
+    } else {
+      require(driver_.cuMemCreate(&handle, bytes, &memory_, 0));
+    }
     const CUresult mapped = driver_.cuMemMap(address_of(start), bytes, 0, handle, 0);
     // The mapping keeps the memory alive.
     driver_.cuMemRelease(handle);
@@ -141,6 +151,12 @@ class CudaTarget final : public Target {
 
   void unmap(std::byte* start, std::size_t bytes) override {
     cudaStreamSynchronize(stream_.get());
+    // Huge strides take a few pages for each row, and making memory is slower than mapping it.
+    CUmemGenericAllocationHandle handle = 0;
+    if (bytes <= 2 * page_bytes_ && spare_memory_.size() < 32 &&
+        driver_.cuMemRetainAllocationHandle(&handle, start) == CUDA_SUCCESS) {
+      spare_memory_.emplace(bytes, handle);
+    }
     driver_.cuMemUnmap(address_of(start), bytes);
   }
 
@@ -199,6 +215,7 @@ class CudaTarget final : public Target {
   CUmemAllocationProp memory_{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                               .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   std::size_t page_bytes_ = 0;
+  std::multimap<std::size_t, CUmemGenericAllocationHandle> spare_memory_;
   Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
   Owned<void*> pinned_{nullptr, cudaFreeHost};
   Owned<cudaGraphExec_t> graph_{nullptr, cudaGraphExecDestroy};
