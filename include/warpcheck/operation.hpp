@@ -1,8 +1,9 @@
 // Adds an operation of your own: a signature, and an oracle that may call the built-in formulas.
 //
 //   void oracle(const warpcheck::Rows& rows) {
-//     const auto norm = rmsnorm(rows, rows.matrix("x"), rows.per_column("gamma"),
-//     rows.number("eps")); rows.expect("y", silu(norm.y));
+//     const auto x = rows.matrix("x");
+//     const auto norm = rmsnorm(rows, x, rows.per_column("gamma"), rows.number("eps"));
+//     rows.expect("y", silu(norm.y));
 //   }
 //   const bool added = warpcheck::add_operation(
 //       {.name = "rmsnorm_silu", .signature = R"({...})", .frame = "y", .oracle = oracle});

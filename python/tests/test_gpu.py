@@ -1,5 +1,6 @@
 """What only a GPU shows: device faults, streams and real compilers."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,9 @@ def test_another_stream_is_a_finding(checked: dict[str, Any]) -> None:
 
 def test_a_sanitizer_watches_a_python_subject() -> None:
     load = "--load", SUBJECTS / "triton_assorted.py", "--sanitizer", "memcheck"
-    case = '{"op": "cast", "subject": "overruns", "dims": {"N": %d}, "dtypes": {"x": "f32", "y": "f32"}}'
-    Path("inside.json").write_text(case % 2)
-    Path("outside.json").write_text(case % 3)
+    case = {"op": "cast", "subject": "overruns", "dtypes": {"x": "f32", "y": "f32"}}
+    Path("inside.json").write_text(json.dumps({**case, "dims": {"N": 2}}))
+    Path("outside.json").write_text(json.dumps({**case, "dims": {"N": 3}}))
     assert "memcheck found nothing" in run("replay", *load, "inside.json").stdout
     assert "Invalid __global__ read" in run("replay", *load, "outside.json").stdout
 
