@@ -15,6 +15,17 @@ __device__ __forceinline__ float gelu_tanh(float a) {
   return tanhf(root_two_over_pi * (a + cubic * a * a * a));
 }
 
+// (1 + tanh(u)) / 2, as 1 / (1 + exp(-2u)). With tanhf, 16-bit tensors would be bound by
+// instructions. Both are made of these two approximations, which are within 2 and 1 ULP.
+__device__ __forceinline__ float gelu_share(float a) {
+  constexpr double slope = -2 * 0.7978845608028654 * 1.4426950408889634;  // The last is log2(e).
+  const float exponent =
+      a * (static_cast<float>(slope) + static_cast<float>(slope * 0.044715) * (a * a));
+  float share = 0;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(1.0F + exp2f(exponent)));
+  return share;
+}
+
 struct Forward {
   static constexpr int inputs = 2;
   static constexpr int outputs = 1;
@@ -24,7 +35,7 @@ struct Forward {
   __device__ __forceinline__ void operator()(const T (&in)[inputs], float (&out)[outputs]) const {
     const auto a = static_cast<float>(in[0]);
     const auto g = static_cast<float>(in[1]);
-    out[0] = 0.5F * a * (1.0F + gelu_tanh(a)) * g;
+    out[0] = a * gelu_share(a) * g;
   }
 };
 
