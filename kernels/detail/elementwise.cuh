@@ -20,6 +20,7 @@
 #include "kernels/detail/device.hpp"
 #include "kernels/detail/dispatch.cuh"
 #include "kernels/detail/fp8.cuh"
+#include "kernels/detail/overlap.cuh"
 #include "kernels/detail/pack.cuh"
 #include "kernels/detail/space.hpp"
 
@@ -57,6 +58,7 @@ __global__ void __launch_bounds__(elementwise_threads)
   const int lane = threadIdx.x & (tiling.lanes - 1);
   const int step = tiling.lanes * Width;
   Scaler scaler;
+  let_next_begin();
 
   for (std::int64_t tile = (blockIdx.x * blockDim.x + threadIdx.x) >> lane_bits;
        tile < tiling.tiles; tile += gridDim.x * blockDim.x >> lane_bits) {
@@ -107,18 +109,19 @@ __global__ void __launch_bounds__(elementwise_threads)
       }
     });
   }
+  wait_for_earlier();
   if constexpr (Formula::writes == Writes::any_type) scaler.finish(scaling);
 }
 
 template <typename T, int Width, int Streamed, typename Formula>
 void launch_columns(const Formula& formula, const Space& space, ColumnRange range,
-                    const Fp8Scaling& scaling, cudaStream_t stream) {
+                    const Fp8Scaling& scaling, Launches& launches) {
   if (range.begin == range.end) return;
   const Space part = space.columns(range.begin, range.end);
   const Tiling tiling =
       plan_tiles(part, Width, elements_per_lane<T, Streamed> / Width, multiprocessor_count());
-  const auto kernel = elementwise_kernel<Formula, T, Width, Streamed>;
-  kernel<<<tiling.blocks, tiling.threads, 0, stream>>>(formula, part, tiling, scaling);
+  launches.add(elementwise_kernel<Formula, T, Width, Streamed>, tiling.blocks, tiling.threads,
+               formula, part, tiling, scaling);
 }
 
 // Enqueues `formula` over `space`, whose inputs are of type T: in packs of `Width` where the layout
@@ -127,9 +130,10 @@ template <typename T, int Streamed, int Width = wide<T>, typename Formula>
 void launch_elementwise(const Formula& formula, const Space& space, const Fp8Scaling& scaling,
                         cudaStream_t stream) {
   const ColumnRange packed = packed_columns(space, Width, Streamed, Formula::inputs);
-  launch_columns<T, 1, Streamed>(formula, space, {0, packed.begin}, scaling, stream);
-  launch_columns<T, Width, Streamed>(formula, space, packed, scaling, stream);
-  launch_columns<T, 1, Streamed>(formula, space, {packed.end, space.extents[0]}, scaling, stream);
+  Launches launches(stream, scaling.amax != nullptr);
+  launch_columns<T, 1, Streamed>(formula, space, {0, packed.begin}, scaling, launches);
+  launch_columns<T, Width, Streamed>(formula, space, packed, scaling, launches);
+  launch_columns<T, 1, Streamed>(formula, space, {packed.end, space.extents[0]}, scaling, launches);
 }
 
 }  // namespace warpcheck::kernels::detail

@@ -1,9 +1,12 @@
 #include "kernels/detail/fp8.cuh"
 
+#include "kernels/detail/overlap.cuh"
+
 namespace warpcheck::kernels::detail {
 namespace {
 
 __global__ void begin_output_kernel(Fp8Scaling scaling) {
+  let_next_begin();
   *scaling.amax = 0;
   *scaling.scale_inv = 1.0F / *scaling.scale;
 }
