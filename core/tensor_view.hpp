@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "core/call.hpp"
 #include "core/dtype.hpp"
@@ -33,7 +34,8 @@ struct TensorView {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t column_stride = 0;
-  // The axes that make the rows, fastest first and without the slowest. Those of extent 1 have 0.
+  // The axes that make the rows, fastest first and without the slowest, and then zeros. Each costs
+  // a division, so neighbours that one stride crosses count as one.
   std::int64_t row_extents[Rank - 1] = {};
   std::int64_t row_strides[Rank - 1] = {};
   std::int64_t slowest_stride = 0;
@@ -48,18 +50,28 @@ struct TensorView {
       columns = tensor.shape[axis];
       column_stride = tensor.strides[axis--];
     }
-    for (int slot = 0; axis >= 0; --axis, ++slot) {
-      rows *= tensor.shape[axis];
-      row_extents[slot] = axis == 0 || tensor.shape[axis] == 1 ? 0 : tensor.shape[axis];
-      slowest_stride = row_strides[slot] = tensor.strides[axis];
+    std::int64_t merged = 1;  // The extent that `slowest_stride` crosses.
+    for (int slot = 0; axis >= 0; --axis) {
+      const std::int64_t extent = tensor.shape[axis];
+      rows *= extent;
+      if (extent <= 1) continue;
+      if (merged > 1 && tensor.strides[axis] != merged * slowest_stride) {
+        row_extents[slot] = std::exchange(merged, 1);
+        row_strides[slot++] = slowest_stride;
+      }
+      if (merged == 1) slowest_stride = tensor.strides[axis];
+      merged *= extent;
     }
   }
+
+  // Whether one stride leads from each row to the next.
+  bool is_plane() const { return row_extents[0] == 0; }
 
   WARPCHECK_PORTABLE std::int64_t offset(std::int64_t row, std::int64_t column) const {
     std::int64_t sum = column * column_stride;
     WARPCHECK_UNROLL(Rank)
     for (int slot = 0; slot < Rank - 2; ++slot) {
-      if (row_extents[slot] == 0) continue;
+      if (row_extents[slot] == 0) break;
       const Division parts = divide(row, row_extents[slot]);
       sum += parts.remainder * row_strides[slot];
       row = parts.quotient;

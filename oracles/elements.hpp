@@ -6,7 +6,7 @@
 
 namespace warpcheck::detail {
 
-// Where a window's elements lie in a tensor of up to two axes: (r, c) is the tensor's
+// Where a window's elements lie in a tensor that is a plane: (r, c) is the tensor's
 // (row + r * down + c * across, column + c * along).
 struct Steps {
   int down, across, along;
@@ -21,7 +21,8 @@ WARPCHECK_OUT_OF_LINE double load_any(const void* element, Dtype dtype) {
 struct Plane {
   Plane() = default;
   // `anywhere` is a word of the device's memory, which a cursor reads for an absent tensor.
-  Plane(const TensorView<2>& tensor, std::int64_t row, std::int64_t column, Steps steps,
+  template <int Rank>
+  Plane(const TensorView<Rank>& tensor, std::int64_t row, std::int64_t column, Steps steps,
         const void* anywhere)
       : data(static_cast<const char*>(anywhere)), dtype(tensor.dtype) {
     if (tensor.data == nullptr) return;

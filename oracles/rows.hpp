@@ -199,9 +199,10 @@ class Rows : public Evaluation {
 
   // What the subject wrote, where the harness lets the oracle screen it.
   detail::Plane to_screen(const char* output, const WarpcheckWindow& part) const {
-    if (oracle_call.launched == nullptr || tensor(output).ndim > 2) return plane();
-    const TensorView<2> written(CaseView(*oracle_call.launched).tensor(output));
-    return plane(written, part.row, part.column);
+    if (oracle_call.launched == nullptr) return plane();
+    const TensorView<max_rank> written(CaseView(*oracle_call.launched).tensor(output));
+    if (!written.is_plane()) return plane();
+    return {written, part.row, part.column, detail::as_matrix, anywhere};
   }
 
   template <typename Array, typename Finish>

@@ -146,10 +146,11 @@ class Axes {
     }
     for (int position = layout.rank - 1; position >= 0; --position) {
       const int axis = placement.order.empty() ? position : placement.order[position];
-      if ((placement.broadcast >> axis & 1) != 0) continue;
+      const bool has_ends = (layout.tensor->values.ends >> axis & 1) != 0;
+      const bool is_idle = layout.extents[axis] == 1 && !has_ends;
+      if (is_idle || (placement.broadcast >> axis & 1) != 0) continue;
       axes_[count_++] = {layout.extents[axis], dense_strides[axis],
-                         axis == layout.rank - 1 ? 0 : scramble(axis + 1) | 1,
-                         (layout.tensor->values.ends >> axis & 1) != 0};
+                         axis == layout.rank - 1 ? 0 : scramble(axis + 1) | 1, has_ends};
     }
   }
 

@@ -7,7 +7,7 @@ target_sources(oracle_test_subjects PRIVATE subjects.cpp)
 
 add_executable(oracle_tests
   activations_test.cpp bounds_test.cpp formats_test.cpp judge_test.cpp matmul_test.cpp
-  operations_test.cpp rows_test.cpp)
+  operations_test.cpp rows_test.cpp tensor_view_test.cpp)
 target_include_directories(oracle_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
 target_link_libraries(oracle_tests PRIVATE
   warpcheck_properties warpcheck_portable Eigen3::Eigen GTest::gtest_main ${MPFR_LIBRARY})

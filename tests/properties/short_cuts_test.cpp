@@ -17,8 +17,10 @@ class Bench {
 
   Outcome run(const std::string& name, const std::string& fields, bool wants_every_bound = false) {
     const LoadedSubject& subject = catalog_.subject(name);
-    const std::string line = text(R"({{"op": "{}", "dims": {{"N": {}, "H": 1237}}, {}}})",
-                                  subject.abi->operation, rows_, fields);
+    const bool is_matrix = subject.domain.dims.size() == 2;
+    const std::string line =
+        text(R"({{"op": "{}", "dims": {{"N": {}, {}}}, {}}})", subject.abi->operation, rows_,
+             is_matrix ? R"("H": 1237)" : R"("G": 2, "K": 1, "H": 3, "W": 211)", fields);
     Runner runner(*target_, target_->free_bytes());
     if (wants_every_bound) runner.on_bounds = [](const auto&...) {};
     return runner.run(subject, case_from_text(line, subject),
@@ -60,6 +62,8 @@ void judges_alike(WarpcheckTarget target) {
        NameMap<std::string>{{"rmsnorm_forward", "y"},
                             {"rmsnorm_backward", ""},
                             {"geglu_backward", "dx"},
+                            {"batchnorm_clamp", ""},
+                            {"zoo_batchnorm_clamp_clamp_before_shift", ""},
                             {"control_gated_backward_skeleton", "dx"},
                             {"control_layernorm_backward_skeleton", ""},
                             {"zoo_geglu_backward_slope_of_cube", "dx"},
@@ -82,7 +86,7 @@ void judges_alike(WarpcheckTarget target) {
       failures += quick.failed() ? 1 : 0;
     }
   }
-  EXPECT_GE(failures, 3);
+  EXPECT_GE(failures, 4);
 }
 
 const bool short_cuts_added = before_listing([] {
