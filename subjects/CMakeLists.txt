@@ -1,11 +1,12 @@
 # The production kernels as a plug-in, for both targets.
+# `check` takes them in this order, which has the quick ones first.
 set(glue
-  batchnorm.cpp
   cast.cpp
   difference_of_squares.cpp
   geglu.cpp
-  gemm/gemm.cpp
-  rmsnorm.cpp)
+  rmsnorm.cpp
+  batchnorm.cpp
+  gemm/gemm.cpp)
 
 warpcheck_add_plugin(warpcheck_subjects
   SOURCES ${glue}
