@@ -14,6 +14,7 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "properties/finding_file.hpp"
+#include "properties/turns.hpp"
 
 namespace warpcheck {
 namespace {
@@ -225,6 +226,7 @@ RunResult Campaign::run() {
   require_settings(subjects, options.settings, !options.subjects.empty());
   result_ = begin_run(supervisor_, common, options.seed);
   supervisor_.restart();
+  std::deque<Turns> turns;  // Of each GPU.
   std::deque<Supervisor> supervisors;
   // Minimising takes the cases in one order.
   const std::size_t jobs = options.jobs;
@@ -232,6 +234,8 @@ RunResult Campaign::run() {
        ++lane) {
     Setup setup = supervisor_.setup;
     setup.device = options.devices[lane / jobs];
+    if (jobs > 1 && setup.target == WARPCHECK_TARGET_CUDA)
+      setup.turns = (lane % jobs == 0 ? turns.emplace_back() : turns.back()).id();
     Supervisor& supervisor = supervisors.emplace_back(setup, supervisor_.timeout);
     within(text("device {}", setup.device), [&] { return supervisor.device(); });
     supervisor.is_interrupted = [this] { return must_stop(); };

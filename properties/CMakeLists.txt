@@ -4,7 +4,7 @@ add_library(warpcheck_properties STATIC
   # Running one
   dump.cpp mismatch.cpp runner.cpp stage.cpp
   # The worker and its supervisor
-  protocol.cpp supervisor.cpp worker.cpp worker_process.cpp worker_state.cpp
+  protocol.cpp supervisor.cpp turns.cpp worker.cpp worker_process.cpp worker_state.cpp
   # Findings
   case_filter.cpp expected.cpp explain.cpp finding_file.cpp investigation.cpp results.cpp
   # Drivers

@@ -27,6 +27,7 @@ struct Setup {
   bool with_production = false;
   std::uint64_t memory = 0;  // 0 for half of what is free.
   int device = 0;            // Among the visible GPUs.
+  int turns = -1;            // The id of the Turns that the GPU's workers share, if it has several.
 
   // For replay commands: what to --load in place of `plugins`, if anything, and what follows "--".
   std::vector<std::string> sources;

@@ -79,13 +79,13 @@ class Runner::Trial {
     if (Ending ending = first_launch()) return *ending;
     if (options_.launch_only) return {};
     if (Ending ending = examine()) return *ending;
-    const std::vector<Record> first = records_;
-    if (Ending ending = check_determinism(first)) return *ending;
+    first_ = records_;
+    if (Ending ending = check_determinism()) return *ending;
     if (Ending ending = check_stream()) return *ending;
 
     Outcome outcome{.is_empty = true};
     for (std::size_t i = 0; i < layouts().size(); ++i) {
-      if (layouts()[i].spec->is_written() && first[i].tally.is_undecided()) {
+      if (layouts()[i].spec->is_written() && first_[i].tally.is_undecided()) {
         outcome = without_result(Verdict::undecided,
                                  "the bounds of " + layouts()[i].name() + " are too wide");
         break;
@@ -93,9 +93,9 @@ class Runner::Trial {
     }
     for (std::size_t i = 0; i < layouts().size(); ++i) {
       if (!layouts()[i].spec->is_written()) continue;
-      outcome.ulps[layouts()[i].name()] = static_cast<std::int64_t>(first[i].tally.admitted_ulps);
+      outcome.ulps[layouts()[i].name()] = static_cast<std::int64_t>(first_[i].tally.admitted_ulps);
       outcome.error_over_bound =
-          std::max(outcome.error_over_bound, reinterpret_bits<double>(first[i].tally.used_share));
+          std::max(outcome.error_over_bound, reinterpret_bits<double>(first_[i].tally.used_share));
     }
     const auto main_output =
         std::find_if(layouts().begin(), layouts().end(),
@@ -144,7 +144,7 @@ class Runner::Trial {
     return std::nullopt;
   }
 
-  Ending check_determinism(const std::vector<Record>& first) {
+  Ending check_determinism() {
     if (!compares_runs()) return {};
     staged_.prepare_again(other_poison_);
     target_.stream(~staged_.c.seed);
@@ -153,15 +153,12 @@ class Runner::Trial {
     staged_.inspect(true);
     records_ = staged_.read_records();
     if (Ending ending = memory_failure()) return ending;
-    for (std::size_t i = 0; i < layouts().size(); ++i) {
-      if (records_[i].inspected.checksum == first[i].inspected.checksum) continue;
-      Outcome outcome =
-          failure(Property::determinism,
-                  text("a second run, over other poison, changed {}", layouts()[i].name()));
-      outcome.tensor = layouts()[i].name();
-      return outcome;
-    }
-    return std::nullopt;
+    const Layout* changed = changed_tensor();
+    if (changed == nullptr) return std::nullopt;
+    Outcome outcome = failure(Property::determinism,
+                              text("a second run, over other poison, changed {}", changed->name()));
+    outcome.tensor = changed->name();
+    return outcome;
   }
 
   Ending check_stream() {
@@ -204,7 +201,7 @@ class Runner::Trial {
   Ending examine_in_stream() {
     staged_.read_records();
     leave_subject();
-    Ending ending = examine(true);
+    Ending ending = examine_again();
     enter_subject();
     target_.synchronize();
     leave_subject();
@@ -237,17 +234,41 @@ class Runner::Trial {
     return outcome;
   }
 
-  // The memory and accuracy properties of the launch that has just ended.
-  Ending examine(bool is_rerun = false) {
-    const bool judges = is_rerun || checks(Property::accuracy);
-    staged_.inspect(!is_rerun && compares_runs());
+  // The memory and accuracy properties of the first launch.
+  Ending examine() {
+    staged_.inspect(compares_runs());
     StagedCase::Receiver also;
-    if (runner_.on_bounds && !is_rerun)
-      also = std::bind_front(runner_.on_bounds, std::cref(staged_));
-    if (judges) staged_.judge(contract_, also);
+    if (runner_.on_bounds) also = std::bind_front(runner_.on_bounds, std::cref(staged_));
+    if (checks(Property::accuracy)) staged_.judge(contract_, also);
     records_ = staged_.read_records();
     if (Ending ending = memory_failure()) return ending;
-    for (std::size_t i = 0; judges && i < layouts().size(); ++i) {
+    return checks(Property::accuracy) ? accuracy_failure() : std::nullopt;
+  }
+
+  // The same of a later launch, which needs no oracle if it has repeated bits that passed.
+  Ending examine_again() {
+    const bool may_repeat = compares_runs() && checks(Property::accuracy);
+    staged_.inspect(may_repeat);
+    if (may_repeat) {
+      records_ = staged_.read_records();
+      if (changed_tensor() == nullptr) return memory_failure();
+    }
+    staged_.judge(contract_);
+    records_ = staged_.read_records();
+    if (Ending ending = memory_failure()) return ending;
+    return accuracy_failure();
+  }
+
+  // Since the first launch.
+  const Layout* changed_tensor() const {
+    for (std::size_t i = 0; i < layouts().size(); ++i) {
+      if (records_[i].inspected.checksum != first_[i].inspected.checksum) return &layouts()[i];
+    }
+    return nullptr;
+  }
+
+  Ending accuracy_failure() {
+    for (std::size_t i = 0; i < layouts().size(); ++i) {
       const Tally& tally = records_[i].tally;
       if (layouts()[i].spec->is_written() &&
           tally.counts[Tally::judged] != static_cast<Counter>(layouts()[i].elements())) {
@@ -303,7 +324,7 @@ class Runner::Trial {
   StagedCase staged_;
   Contract contract_;
   std::uint8_t poison_, other_poison_;
-  std::vector<Record> filled_, records_;
+  std::vector<Record> filled_, first_, records_;
   std::string checksum_;
   bool in_subject_ = false;
   bool may_have_stray_work_ = false;  // In another stream, where it can fault at any time.

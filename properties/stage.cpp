@@ -1,6 +1,7 @@
 #include "properties/stage.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/safetensors.hpp"
 #include "core/text.hpp"
@@ -51,6 +52,17 @@ struct OracleHost {
 };
 
 }  // namespace
+
+Record* BlankRecords::take(std::size_t count) {
+  if (next_ == nullptr || left_ < count) {
+    const std::size_t many = std::max<std::size_t>(count, 512);
+    next_ = reinterpret_cast<Record*>(memory_.hold(many * sizeof(Record)));
+    target_.zero(next_, many * sizeof(Record));
+    left_ = many;
+  }
+  left_ -= count;
+  return std::exchange(next_, next_ + count);
+}
 
 StagedCase::StagedCase(Stage& on, const LoadedSubject& tested, const Case& staged)
     : stage(on),
@@ -106,7 +118,6 @@ void StagedCase::place() {
                              .pitch = length}));
     binding.call.workspace = placed_.back().data;
   }
-  records_ = static_cast<Record*>(stage.scratch.allocate(placed_.size() * sizeof(Record)));
   binding.call.stream = stage.target.stream(c.seed);
   before_launch_.call.stream = stage.target.executor().stream;
 }
@@ -114,7 +125,8 @@ void StagedCase::place() {
 void StagedCase::prepare(std::uint8_t poison, bool poison_outputs) {
   const Executor executor = stage.target.executor();
   poison_ = poison;
-  stage.target.zero(records_, placed_.size() * sizeof(Record));
+  // The spare one takes the checksums of old values, which nobody reads.
+  records_ = stage.records.take(placed_.size() + 1);
   std::vector<Visit> visits;
   std::vector<Visit> derived;
   for (std::size_t i = 0; i < placed_.size(); ++i) {
@@ -127,11 +139,8 @@ void StagedCase::prepare(std::uint8_t poison, bool poison_outputs) {
     } else {
       visits.push_back({&placed_[i], &records_[i].filled, sources_[i]});
     }
-    if (role == Role::in_out) {
-      auto* unused = static_cast<Inspection*>(stage.scratch.allocate(sizeof(Inspection)));
-      stage.target.zero(unused, sizeof(Inspection));
-      visits.push_back({&old_values_[i], unused, sources_[i]});
-    }
+    if (role == Role::in_out)
+      visits.push_back({&old_values_[i], &records_[placed_.size()].filled, sources_[i]});
   }
   fill(executor, visits, c.seed, poison_);
   if (derived.empty()) return;
@@ -141,7 +150,7 @@ void StagedCase::prepare(std::uint8_t poison, bool poison_outputs) {
 
 void StagedCase::prepare_again(std::uint8_t poison) {
   poison_ = poison;
-  stage.target.zero(records_, placed_.size() * sizeof(Record));
+  records_ = stage.records.take(placed_.size());
   std::vector<Visit> visits;
   for (std::size_t i = 0; i < placed_.size(); ++i) {
     const Role role = placed_[i].layout.spec->role;

@@ -12,22 +12,38 @@
 
 namespace warpcheck {
 
+// What the device has recorded of one tensor.
+struct Record {
+  Inspection filled;
+  Inspection inspected;
+  Tally tally;
+};
+
+// Clears many records at once, so that a case needs no launch for it.
+class BlankRecords {
+ public:
+  explicit BlankRecords(Target& target) : target_(target), memory_(target) {}
+
+  // They last until the next call.
+  Record* take(std::size_t count);
+
+ private:
+  Target& target_;
+  Arena memory_;
+  Record* next_ = nullptr;
+  std::size_t left_ = 0;
+};
+
 // The memory that one case after another uses.
 struct Stage {
-  explicit Stage(Target& on) : target(on), scratch(on) {}
+  explicit Stage(Target& on) : target(on), scratch(on), records(on) {}
 
   Target& target;
   std::deque<Arena> arenas;
   // For tensors with huge strides, so that the others keep their mappings.
   std::deque<Arena> sparse_arenas;
   Scratch scratch;
-};
-
-// What the device has recorded of one tensor.
-struct Record {
-  Inspection filled;
-  Inspection inspected;
-  Tally tally;
+  BlankRecords records;
 };
 
 // Only one may be placed on a stage at a time. The subject and the case must outlive it.

@@ -37,7 +37,10 @@ Worker::Worker(const Setup& setup, Progress& page, HostFaultHandler on_host_faul
     : progress(page),
       target(make_target(setup, on_host_fault)),
       catalog(setup.target, setup.plugins, setup.with_production),
-      runner(*target, setup.memory != 0 ? setup.memory : target->free_bytes() / 2) {}
+      runner(*target, setup.memory != 0 ? setup.memory : target->free_bytes() / 2) {
+  if (setup.turns >= 0)
+    target->on_wait = std::bind_front(&Turns::set_busy, &turns_.emplace(setup.turns));
+}
 
 Reply Worker::greeting() const {
   return {.device = target->device(), .environment = target->environment()};
@@ -64,6 +67,7 @@ Outcome Worker::run(const LoadedSubject& subject, const Case& c, const RunOption
   // A multiply-add of a matrix product costs far less than an element that is loaded.
   const Signature& signature = subject.operation->signature;
   progress.work = std::max(largest_tensor(signature, c), work_of(signature, c) / 16);
+  if (turns_) turns_->take();
   return runner.run(subject, c, options);
 }
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "properties/protocol.hpp"
+#include "properties/turns.hpp"
 
 namespace warpcheck {
 
@@ -26,6 +28,8 @@ class Worker {
  private:
   Outcome run_given(const LoadedSubject& subject, const Request& request);
   Outcome run_generated(const LoadedSubject& subject, const Request& request);
+
+  std::optional<Turns> turns_;
 };
 
 }  // namespace warpcheck

@@ -58,6 +58,9 @@ class Target {
   // Records what `launch` puts in the stream. Returns why that failed, if it did.
   virtual std::optional<std::string> capture(const std::function<void()>& launch) = 0;
   virtual void replay_capture() = 0;
+
+  // Told true as a case starts to wait for the GPU, and false once it has.
+  std::function<void(bool)> on_wait = [](bool) {};
 };
 
 // Ends the process after a fault that the host runtime has noticed.

@@ -6,13 +6,14 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <chrono>
 #include <filesystem>
 #include <map>
 #include <type_traits>
 
 #include "core/text.hpp"
-#include "targets/cuda/delay.hpp"
-#include "targets/cuda/read_words.hpp"
+#include "targets/cuda/mailbox.hpp"
 
 namespace warpcheck {
 namespace {
@@ -73,10 +74,11 @@ class CudaTarget final : public Target {
     require(driver_.cuMemGetAllocationGranularity(&page_bytes_, &memory_,
                                                   CU_MEM_ALLOC_GRANULARITY_MINIMUM));
     void* pinned = nullptr;
-    require(cudaMallocHost(&pinned, pinned_bytes));
+    require(cudaMallocHost(&pinned, sizeof(Mailbox)));
     pinned_.reset(pinned);
+    box_ = new (pinned) Mailbox{};
     // Fails if the program has no code for this GPU.
-    require(delay(stream, 0));
+    hold(stream, *box_, 0);
   }
 
   ~CudaTarget() override {
@@ -168,27 +170,38 @@ class CudaTarget final : public Target {
   }
 
   void read_words(void* to, const void* from, std::size_t bytes) override {
-    if (bytes > pinned_bytes) return copy(to, from, bytes);
-    copy_words(executor(), static_cast<Counter*>(pinned_.get()), static_cast<const Counter*>(from),
-               static_cast<std::int64_t>(bytes / sizeof(Counter)));
-    require(cudaStreamSynchronize(stream_.get()));
-    std::memcpy(to, pinned_.get(), bytes);
+    if (bytes > sizeof box_->words) return copy(to, from, bytes);
+    deliver(stream_.get(), *box_, static_cast<const Counter*>(from),
+            static_cast<int>(bytes / sizeof(Counter)), ++tickets_);
+    on_wait(true);
+    // Most cases are done within this time. For the rest, the driver waits and reports any fault.
+    const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+    while (std::atomic_ref(box_->delivered).load() != tickets_) {
+      if (std::chrono::steady_clock::now() > patience)
+        require(cudaStreamSynchronize(stream_.get()));
+    }
+    on_wait(false);
+    std::memcpy(to, box_->words, bytes);
   }
 
   void zero(void* start, std::size_t bytes) override {
     require(cudaMemsetAsync(start, 0, bytes, stream_.get()));
   }
 
-  void synchronize() override { require(cudaDeviceSynchronize()); }
+  void synchronize() override {
+    on_wait(true);
+    require(cudaDeviceSynchronize());
+    on_wait(false);
+  }
 
   void* stream(std::uint64_t /*schedule_seed*/) override { return stream_.get(); }
 
   void run_behind(const std::function<void()>& producer,
                   const std::function<void()>& launch) override {
-    // Ten times as long as the CPU takes to enqueue the rest.
-    require(delay(stream_.get(), 1'000'000));
+    hold(stream_.get(), *box_, ++tickets_);
     producer();
     launch();
+    std::atomic_ref(box_->released).store(tickets_);
   }
 
   std::optional<std::string> capture(const std::function<void()>& launch) override {
@@ -208,8 +221,6 @@ class CudaTarget final : public Target {
   void replay_capture() override { require(cudaGraphLaunch(graph_.get(), stream_.get())); }
 
  private:
-  static constexpr std::size_t pinned_bytes = 16 << 10;
-
   Driver driver_;
   cudaDeviceProp properties_{};
   CUmemAllocationProp memory_{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
@@ -218,6 +229,8 @@ class CudaTarget final : public Target {
   std::multimap<std::size_t, CUmemGenericAllocationHandle> spare_memory_;
   Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
   Owned<void*> pinned_{nullptr, cudaFreeHost};
+  Mailbox* box_ = nullptr;
+  Counter tickets_ = 0;
   Owned<cudaGraphExec_t> graph_{nullptr, cudaGraphExecDestroy};
 };
 

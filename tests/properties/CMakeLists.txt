@@ -1,6 +1,6 @@
 add_executable(property_tests
   faulty_test.cpp generator_test.cpp inputs_test.cpp production_test.cpp
-  short_cuts_test.cpp support.cpp zoo_test.cpp)
+  short_cuts_test.cpp support.cpp turns_test.cpp zoo_test.cpp)
 target_link_libraries(property_tests PRIVATE warpcheck_reports GTest::gtest)
 foreach(plugin subjects faulty zoo controls)
   add_dependencies(property_tests warpcheck_${plugin} warpcheck_${plugin}_host)
