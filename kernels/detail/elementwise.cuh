@@ -50,6 +50,7 @@ __global__ void __launch_bounds__(elementwise_threads)
     elementwise_kernel(Formula formula, Space space, Tiling tiling, Fp8Scaling scaling) {
   constexpr int inputs = Formula::inputs;
   constexpr int outputs = Formula::outputs;
+  constexpr bool may_write_fp8 = Formula::writes == Writes::any_type;
   constexpr int size = elements_per_lane<T, Streamed>;
   constexpr int pack_count = size / Width;
   const auto stride_of = [&](int j) { return Width == 1 ? space.operands[j].strides[0] : 1; };
@@ -58,7 +59,7 @@ __global__ void __launch_bounds__(elementwise_threads)
   const int lane = threadIdx.x & (tiling.lanes - 1);
   const int step = tiling.lanes * Width;
   Scaler scaler;
-  let_next_begin();
+  if constexpr (may_write_fp8) let_next_begin();
 
   for (std::int64_t tile = (blockIdx.x * blockDim.x + threadIdx.x) >> lane_bits;
        tile < tiling.tiles; tile += gridDim.x * blockDim.x >> lane_bits) {
@@ -97,7 +98,7 @@ __global__ void __launch_bounds__(elementwise_threads)
 #pragma unroll
       for (int j = 0; j < outputs; ++j) values[j][i] = out[j];
     }
-    if constexpr (Formula::writes == Writes::any_type) scaler.apply(scaling, values[0]);
+    if constexpr (may_write_fp8) scaler.apply(scaling, values[0]);
 
     with_output_type<Formula::writes, T>(space.operands[inputs].type, [&](auto zero) {
       using Output = decltype(zero);
@@ -109,19 +110,23 @@ __global__ void __launch_bounds__(elementwise_threads)
       }
     });
   }
-  wait_for_earlier();
-  if constexpr (Formula::writes == Writes::any_type) scaler.finish(scaling);
+  // Only these overlap. In the others the wait takes up to 24 more registers, and 13% of the speed.
+  if constexpr (may_write_fp8) {
+    wait_for_earlier();
+    scaler.finish(scaling);
+  }
 }
 
 template <typename T, int Width, int Streamed, typename Formula>
 void launch_columns(const Formula& formula, const Space& space, ColumnRange range,
-                    const Fp8Scaling& scaling, Launches& launches) {
+                    const Fp8Scaling& scaling, cudaStream_t stream) {
   if (range.begin == range.end) return;
   const Space part = space.columns(range.begin, range.end);
   const Tiling tiling =
       plan_tiles(part, Width, elements_per_lane<T, Streamed> / Width, multiprocessor_count());
-  launches.add(elementwise_kernel<Formula, T, Width, Streamed>, tiling.blocks, tiling.threads,
-               formula, part, tiling, scaling);
+  const bool follows_begin_output = scaling.amax != nullptr;
+  launch(elementwise_kernel<Formula, T, Width, Streamed>, tiling.blocks, tiling.threads, stream,
+         follows_begin_output, formula, part, tiling, scaling);
 }
 
 // Enqueues `formula` over `space`, whose inputs are of type T: in packs of `Width` where the layout
@@ -130,10 +135,9 @@ template <typename T, int Streamed, int Width = wide<T>, typename Formula>
 void launch_elementwise(const Formula& formula, const Space& space, const Fp8Scaling& scaling,
                         cudaStream_t stream) {
   const ColumnRange packed = packed_columns(space, Width, Streamed, Formula::inputs);
-  Launches launches(stream, scaling.amax != nullptr);
-  launch_columns<T, 1, Streamed>(formula, space, {0, packed.begin}, scaling, launches);
-  launch_columns<T, Width, Streamed>(formula, space, packed, scaling, launches);
-  launch_columns<T, 1, Streamed>(formula, space, {packed.end, space.extents[0]}, scaling, launches);
+  launch_columns<T, 1, Streamed>(formula, space, {0, packed.begin}, scaling, stream);
+  launch_columns<T, Width, Streamed>(formula, space, packed, scaling, stream);
+  launch_columns<T, 1, Streamed>(formula, space, {packed.end, space.extents[0]}, scaling, stream);
 }
 
 }  // namespace warpcheck::kernels::detail

@@ -28,26 +28,16 @@ __device__ __forceinline__ void wait_for_earlier() {
 #endif
 }
 
-// The kernels of one call of a launcher. The first waits for the caller's work, as usual.
-class Launches {
- public:
-  Launches(cudaStream_t stream, bool has_begun) : stream_(stream), has_begun_(has_begun) {}
-
-  // An error stays pending, as after <<<>>>.
-  template <typename... Parameters>
-  void add(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
-           const Parameters&... arguments) {
-    cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
-    early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t config{blocks,  threads, 0,
-                                    stream_, &early,  can_overlap && has_begun_ ? 1U : 0U};
-    cudaLaunchKernelEx(&config, kernel, arguments...);
-    has_begun_ = true;
-  }
-
- private:
-  cudaStream_t stream_;
-  bool has_begun_;
-};
+// Without `overlaps` it is <<<>>>, and an error stays pending either way. A launcher's first kernel
+// must not overlap, since the caller's work comes before it.
+template <typename... Parameters>
+void launch(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, cudaStream_t stream,
+            bool overlaps, const Parameters&... arguments) {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const unsigned attributes = can_overlap && overlaps ? 1 : 0;
+  const cudaLaunchConfig_t config{blocks, threads, 0, stream, &early, attributes};
+  cudaLaunchKernelEx(&config, kernel, arguments...);
+}
 
 }  // namespace warpcheck::kernels::detail
