@@ -87,14 +87,18 @@ def commands(bench: Bench) -> None:
         print_row(f"`check`, {name}", f"{seconds:.1f} s", on_gpu)
 
     small = [f"--set={setting}" for setting in ("N=1..64", "H=1..512", "x=bf16", "y=bf16")]
-    rate = _case_rate(bench, 10 * bench.seconds, "check", "rmsnorm_forward", "--target=host", *small)
+    rate = _case_rate(
+        bench, 10 * bench.seconds, "check", "rmsnorm_forward", "--target=host", *small
+    )
     name = "`check rmsnorm_forward` on `host`, up to 64 x 512"
     print_row(name, f"{rate:.0f} cases a second", f"500: {verdict(rate >= 500)}")
 
     # gemm spends more of its time on the CPU, where workers do not wait for each other.
     for subject in ("rmsnorm_forward", "gemm") if bench.on_gpu else ("rmsnorm_forward",):
         fuzz = "fuzz", subject, f"--target={bench.target}"
-        one, two = (_case_rate(bench, 40 * bench.seconds, *fuzz, f"--jobs={jobs}") for jobs in (1, 2))
+        one, two = (
+            _case_rate(bench, 40 * bench.seconds, *fuzz, f"--jobs={jobs}") for jobs in (1, 2)
+        )
         rates = f"{one:.0f} and {two:.0f} cases a second"
         print_row(f"`fuzz {subject}`, one worker and two", rates, f"more: {verdict(two > one)}")
 
