@@ -8,19 +8,15 @@ namespace {
 using namespace detail;
 
 // gelu(a) = a/2 * (1 + tanh(sqrt(2/pi) * (a + 0.044715 a^3))).
-constexpr float root_two_over_pi = 0.7978845608028654F;
-constexpr float cubic = 0.044715F;
-
-__device__ __forceinline__ float gelu_tanh(float a) {
-  return tanhf(root_two_over_pi * (a + cubic * a * a * a));
-}
+constexpr double root_two_over_pi = 0.7978845608028654;
+constexpr double cubic = 0.044715;
 
 // (1 + tanh(u)) / 2, as 1 / (1 + exp(-2u)). With tanhf, 16-bit tensors would be bound by
 // instructions. Both are made of these two approximations, which are within 2 and 1 ULP.
 __device__ __forceinline__ float gelu_share(float a) {
-  constexpr double slope = -2 * 0.7978845608028654 * 1.4426950408889634;  // The last is log2(e).
+  constexpr double slope = -2 * root_two_over_pi * 1.4426950408889634;  // The last is log2(e).
   const float exponent =
-      a * (static_cast<float>(slope) + static_cast<float>(slope * 0.044715) * (a * a));
+      a * (static_cast<float>(slope) + static_cast<float>(slope * cubic) * (a * a));
   float share = 0;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(1.0F + exp2f(exponent)));
   return share;
@@ -49,11 +45,13 @@ struct Backward {
     const auto a = static_cast<float>(in[0]);
     const auto g = static_cast<float>(in[1]);
     const auto dy = static_cast<float>(in[2]);
-    const float t = gelu_tanh(a);
-    const float inner_slope = root_two_over_pi * (1.0F + 3.0F * cubic * a * a);
-    const float slope = 0.5F * (1.0F + t) + 0.5F * a * (1.0F - t * t) * inner_slope;
-    out[0] = slope * dy * g;
-    out[1] = dy * (0.5F * a * (1.0F + t));
+    const float share = gelu_share(a);
+    const float gelu = a * share;
+    // Of 2u.
+    const float inner_slope = static_cast<float>(2 * root_two_over_pi) +
+                              static_cast<float>(6 * root_two_over_pi * cubic) * (a * a);
+    out[0] = (share + gelu * (1.0F - share) * inner_slope) * dy * g;
+    out[1] = dy * gelu;
   }
 };
 

@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(elementwise_threads)
       }
     });
   }
-  // Only these overlap. In the others the wait takes up to 24 more registers, and 13% of the speed.
+  // Only these overlap. In the others the wait takes up to 24 more registers.
   if constexpr (may_write_fp8) {
     wait_for_earlier();
     scaler.finish(scaling);
