@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <stdexcept>
-#include <string>
 
+#include "core/device_error.hpp"
 #include "core/dtype.hpp"
+#ifdef __CUDACC__
+#include "core/launch.hpp"
+#endif
 
 namespace warpcheck {
 
@@ -23,22 +25,6 @@ WARPCHECK_PORTABLE void raise_to(Counter& greatest, Counter value) {
   greatest = value;
 #endif
 }
-
-// A CUDA call failed. After a device fault, every later one does too.
-class DeviceError : public std::runtime_error {
- public:
-  DeviceError(int status, const std::string& message) : runtime_error(message), code(status) {}
-  int code;
-};
-
-#ifdef __CUDACC__
-inline void require_cuda(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();
-  throw DeviceError(status,
-                    std::string(cudaGetErrorName(status)) + ": " + cudaGetErrorString(status));
-}
-#endif
 
 namespace detail {
 
@@ -71,31 +57,6 @@ __device__ __forceinline__ bool gather_in_team(Total& total, int team) {
     add_within(team / 32);
   }
   return (threadIdx.x & (team - 1)) == 0;
-}
-
-// From sm_90 on, a kernel that `launch` starts may begin while the one before it runs, which hides
-// some microseconds. It must wait for that one before it ends, and before it uses its results.
-__device__ __forceinline__ void wait_for_earlier() {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
-}
-
-__device__ __forceinline__ void let_next_begin() {
-#if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
-}
-
-template <typename... Parameters>
-void launch(void (*kernel)(Parameters...), unsigned blocks, void* stream,
-            const std::type_identity_t<Parameters>&... arguments) {
-  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{blocks, parallel_block,
-                                  0,      static_cast<cudaStream_t>(stream),
-                                  &early, std::min({__CUDA_ARCH_LIST__}) >= 900 ? 1U : 0U};
-  require_cuda(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 // Held to 64 registers, a thread has enough others beside it to hide its waits.
@@ -166,8 +127,8 @@ struct Executor {
   void for_each(std::int64_t count, const Body& body) const {
 #ifdef __CUDACC__
     if (on_gpu && count > 0) {
-      return detail::launch(detail::each_kernel<Body>, detail::blocks_for(count, INT32_MAX), stream,
-                            count, body);
+      return detail::launch(detail::each_kernel<Body>, detail::blocks_for(count, INT32_MAX),
+                            detail::parallel_block, stream, count, body);
     }
 #endif
     for (std::int64_t i = 0; i < count; ++i) body(i);
@@ -186,7 +147,9 @@ struct Executor {
         batch.jobs[i] = jobs[first + i];
         batch.ends[i] = blocks += detail::blocks_for(batch.jobs[i].count, 1024);
       }
-      if (blocks > 0) detail::launch(detail::sum_kernel<Sums, Job, Size>, blocks, stream, batch);
+      if (blocks > 0)
+        detail::launch(detail::sum_kernel<Sums, Job, Size>, blocks, detail::parallel_block, stream,
+                       batch);
     }
     if (on_gpu) return;
 #endif

@@ -1,5 +1,7 @@
 #include "targets/cuda/mailbox.hpp"
 
+#include "core/launch.hpp"
+
 namespace warpcheck {
 namespace {
 
@@ -27,7 +29,7 @@ __global__ void hold_kernel(const volatile Counter* released, Counter ticket) {
 }  // namespace
 
 void deliver(cudaStream_t stream, Mailbox& box, const Counter* from, int count, Counter ticket) {
-  detail::launch(deliver_kernel, 1, stream, &box, from, count, ticket);
+  detail::launch(deliver_kernel, 1, detail::parallel_block, stream, &box, from, count, ticket);
 }
 
 void hold(cudaStream_t stream, const Mailbox& box, Counter ticket) {
