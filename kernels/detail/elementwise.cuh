@@ -30,6 +30,15 @@ namespace warpcheck::kernels::detail {
 template <typename T, int Streamed>
 inline constexpr int elements_per_lane = Streamed * sizeof(T) <= 4 ? 16 : 8;
 
+// Two streams of packed f32 fit in the 32 registers that fill a multiprocessor, but GeGLU takes 36
+// unless told. 0 leaves it to the compiler, as on GPUs that may not hold so many threads.
+template <int Width, int Streamed>
+#if __CUDA_ARCH__ == 900
+inline constexpr int least_resident_blocks = Streamed == 2 && Width == 4 ? 8 : 0;
+#else
+inline constexpr int least_resident_blocks = 0;
+#endif
+
 // Adds to `offsets` where each operand's `row` starts.
 template <int Operands>
 __device__ __forceinline__ void add_row_offsets(const Space& space, std::uint64_t row,
@@ -46,7 +55,7 @@ __device__ __forceinline__ void add_row_offsets(const Space& space, std::uint64_
 
 // The first `Streamed` inputs vary along a row, and the others are constant along it.
 template <typename Formula, typename T, int Width, int Streamed>
-__global__ void __launch_bounds__(elementwise_threads)
+__global__ void __launch_bounds__(elementwise_threads, least_resident_blocks<Width, Streamed>)
     elementwise_kernel(Formula formula, Space space, Tiling tiling, Fp8Scaling scaling) {
   constexpr int inputs = Formula::inputs;
   constexpr int outputs = Formula::outputs;
