@@ -12,17 +12,23 @@ struct Amax {
   Counter low, high, saw_nan;
 
   WARPCHECK_PORTABLE void add(Bounded element) {
-    if (is_nan(element.value)) return raise_to(saw_nan, 1);
-    raise_to(low, reinterpret_bits<Counter>(element.least()));
-    raise_to(high, reinterpret_bits<Counter>(element.reach()));
+    if (is_nan(element.value)) {
+      saw_nan = 1;
+      return;
+    }
+    const auto least = reinterpret_bits<Counter>(element.least());
+    const auto reach = reinterpret_bits<Counter>(element.reach());
+    low = least > low ? least : low;
+    high = reach > high ? reach : high;
   }
 };
 
 struct Unscaled {
   template <typename Scalar>
-  WARPCHECK_PORTABLE Bounded operator()(const Scalar& element) const {
+  WARPCHECK_PORTABLE Bounded operator()(const Scalar& element, Amax&) const {
     return element;
   }
+  WARPCHECK_PORTABLE void report(const Amax&) const {}
 };
 
 struct Scaled {
@@ -30,10 +36,18 @@ struct Scaled {
   Amax* amax;  // Null unless the output is FP8.
 
   template <typename Scalar>
-  WARPCHECK_PORTABLE Bounded operator()(const Scalar& element) const {
+  WARPCHECK_PORTABLE Bounded operator()(const Scalar& element, Amax& seen) const {
     if (amax == nullptr) return element;
-    amax->add(element);
+    seen.add(element);
     return element * scale(0, 0);
+  }
+
+  // Once for a thread: where values rise, as in a sweep, each element would cost two atomics.
+  WARPCHECK_PORTABLE void report(const Amax& seen) const {
+    if (amax == nullptr) return;
+    raise_to(amax->low, seen.low);
+    raise_to(amax->high, seen.high);
+    raise_to(amax->saw_nan, seen.saw_nan);
   }
 };
 
@@ -96,10 +110,12 @@ struct Evaluate {
         written.advance(output, ++done < count);
       });
     } else {
+      Amax seen{};
       walk<Way::along_row, false>(array, start, count, [&](const auto& element) {
-        state(finish(element), marks != nullptr ? output.load(row, lane + done * lanes) : 0);
+        state(finish(element, seen), marks != nullptr ? output.load(row, lane + done * lanes) : 0);
         ++done;
       });
+      finish.report(seen);
     }
     if (marks != nullptr) marks[thread] = marked;
   }
