@@ -61,7 +61,7 @@ class Job {
   void work_for(double seconds) {
     try {
       catch_up();
-      run_slice(seconds);
+      if (!is_due_an_opening() || passes_opening(seconds)) run_slice(seconds);
       locked([&] { part_->errors_in_a_row = 0; });
     } catch (const WriteError&) {
       throw;
@@ -121,22 +121,56 @@ class Job {
            outcome.failure.property == finding.property();
   }
 
+  bool is_on_gpu() const { return supervisor_.setup.target == WARPCHECK_TARGET_CUDA; }
+
+  // The first job of a new campaign draws what `check` does with the same seed.
+  GeneratedCases fresh_cases() {
+    const FuzzOptions& options = campaign_.options;
+    const std::string place = text("{} {} {}", options.shard, number_, campaign_.record.runs);
+    return {.options = {.properties = campaign_.common.properties},
+            .settings = options.settings,
+            .seed = options.seed ^ hash_of(place) ^ hash_of("0 0 1"),
+            .first = generated_[part_]};
+  }
+
+  // Starting CUPTI and compiling twins take as long as a thousand cases on a GPU, and many faults
+  // need no guidance. So there a new campaign opens with a moment of `check`, at `check`'s speed.
+  bool is_due_an_opening() const {
+    return is_on_gpu() && campaign_.options.is_guided && campaign_.options.seconds > 0 &&
+           campaign_.record.runs == 1 && !generated_.contains(part_);
+  }
+
+  // Unless one fails, its cases are not counted, since the slices draw them again.
+  bool passes_opening(double slice_seconds) {
+    GeneratedCases cases = fresh_cases();
+    const Watchlist list = locked([&] { return part_->triage.watchlist(true); });
+    cases.expected = list.expected;
+    cases.count = default_cases(WARPCHECK_TARGET_CUDA);
+    cases.seconds = std::min({1.0, slice_seconds / 3, campaign_.seconds_left() / 3});
+    const Batch batch = supervisor_.run(subject(), cases);
+    if (!batch.last.failed()) return true;
+
+    locked([&] { part_->add(batch.counts); });
+    const Generator generator(subject(), part_->domain, supervisor_.device(), cases.seed);
+    std::vector<std::string> recent;
+    for (auto i = std::max<std::int64_t>(batch.index + 1 - SlicePage::remembered, 0);
+         i <= batch.index; ++i) {
+      recent.push_back(case_to_text(generator.at(i), subject().domain));
+    }
+    generated_[part_] = batch.index + 1;
+    take_failure(batch, recent, list);
+    return false;
+  }
+
   void run_slice(double seconds) {
     const FuzzOptions& options = campaign_.options;
     const SharedMemory<SlicePage> page;
-    // The first job of a new campaign draws what `check` does with the same seed.
-    const std::string place = text("{} {} {}", options.shard, number_, campaign_.record.runs);
-    Slice slice{
-        .generated = {.options = {.properties = campaign_.common.properties,
-                                  .covers = campaign_.common.covers,
-                                  .guides = options.instruments && options.is_guided &&
-                                            supervisor_.setup.target == WARPCHECK_TARGET_CUDA},
-                      .settings = options.settings,
-                      .seed = options.seed ^ hash_of(place) ^ hash_of("0 0 1"),
-                      .first = generated_[part_]},
-        .is_guided = options.is_guided,
-        .only_untried = options.seconds == 0,
-        .page = page.id()};
+    Slice slice{.generated = fresh_cases(),
+                .is_guided = options.is_guided,
+                .only_untried = options.seconds == 0,
+                .page = page.id()};
+    slice.generated.options.covers = campaign_.common.covers;
+    slice.generated.options.guides = options.instruments && options.is_guided && is_on_gpu();
     slice.seed = slice.generated.seed ^ hash_of(text("{}", ++slices_));
     const Watchlist list = locked([&] {
       slice.known = part_->corpus.best();
@@ -157,8 +191,8 @@ class Job {
 
     std::vector<std::string> recent;
     const Batch batch = supervisor_.run(request, watcher(slice, *page, list, recent));
-    supervisor_.restart();
     if (batch.last.failed()) return take_failure(batch, recent, list);
+    supervisor_.restart();
     if (!batch.last.ran_out_of_memory) return;
     count(batch.last);
     restart_after_loss();
@@ -213,6 +247,8 @@ class Job {
   // `recent` ends with the case that failed.
   void take_failure(const Batch& batch, const std::vector<std::string>& recent,
                     const Watchlist& list) {
+    const double seconds_until = campaign_.watch.seconds();
+    supervisor_.restart();
     if (batch.last.ends_worker || batch.last.ran_out_of_memory) restart_after_loss();
     const Expectations expectations(list.expected, subject().domain);
     Attempt attempt{.c = case_from_text(recent.at(recent.size() - 1), subject())};
@@ -229,7 +265,7 @@ class Job {
       part_->triage.count(list, counts);
       if (entry) part_->triage.count_loss(list, *entry);
       finding.origin.cases_run = part_->run.result.counts.total();
-      finding.origin.seconds_until = campaign_.watch.seconds();
+      finding.origin.seconds_until = seconds_until;
     });
     if (!entry && finding.outcome.failed()) investigate(finding, recent);
   }
