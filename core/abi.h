@@ -221,6 +221,7 @@ typedef struct WarpcheckWindow {
 typedef struct WarpcheckSample {
   const char* output;
   WarpcheckWindow window;
+  bool is_rough; /* Its yardsticks may be too small, where that saves time, but not 0. */
 } WarpcheckSample;
 
 /* An array that the harness holds for an oracle: a view of elements with bounds. */
@@ -283,6 +284,11 @@ typedef struct WarpcheckOracleCall {
   /* From version 2, for an operation with a `reference`. If it is not null, the oracle states
    * nothing, and may say under the key "bound" what makes this element's bound as wide as it is. */
   const WarpcheckSample* explained;
+  /* From version 2. As `emit`, but an element may also go unmarked if it and its bound's value and
+   * error are all zero. `zeros` says how many of those each word of the marks has. */
+  void (*emit_with_zeros)(void* harness, const char* output, const WarpcheckWindow* window,
+                          const WarpcheckBound* bounds, const uint32_t* marks, int64_t words,
+                          const uint8_t* zeros);
 } WarpcheckOracleCall;
 
 typedef struct WarpcheckOperation {

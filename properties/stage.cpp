@@ -42,6 +42,12 @@ struct OracleHost {
 
   static void emit(void* self, const char* output, const WarpcheckWindow* window,
                    const WarpcheckBound* bounds, const std::uint32_t* marks, std::int64_t words) {
+    emit_with_zeros(self, output, window, bounds, marks, words, nullptr);
+  }
+
+  static void emit_with_zeros(void* self, const char* output, const WarpcheckWindow* window,
+                              const WarpcheckBound* bounds, const std::uint32_t* marks,
+                              std::int64_t words, const std::uint8_t* zeros) {
     of(self).remembering([&] {
       const std::vector<Layout>& layouts = of(self).staged.binding.layouts();
       const auto found = std::find_if(layouts.begin(), layouts.end(), [&](const Layout& layout) {
@@ -50,7 +56,7 @@ struct OracleHost {
       if (found == layouts.end()) {
         throw UsageError(text("the oracle states '{}', which is no output", printable(output)));
       }
-      of(self).receiver(found - layouts.begin(), *window, bounds, {marks, words});
+      of(self).receiver(found - layouts.begin(), *window, bounds, {marks, words, zeros});
     });
   }
 };
@@ -287,8 +293,9 @@ void StagedCase::run_oracle(const Reading& reading, const Receiver& receiver,
 }
 
 void StagedCase::run_yardsticks(const Reading& reading, std::size_t output,
-                                const WarpcheckWindow& window, const Receiver& receiver) {
-  const WarpcheckSample sample{binding.layouts()[output].name().c_str(), window};
+                                const WarpcheckWindow& window, bool is_rough,
+                                const Receiver& receiver) {
+  const WarpcheckSample sample{binding.layouts()[output].name().c_str(), window, is_rough};
   call_operation(subject.operation->abi->oracle, reading, without_marks(receiver),
                  {.sample = &sample});
 }
@@ -325,7 +332,8 @@ void StagedCase::call_operation(decltype(WarpcheckOperation::oracle) function,
                                  .emit = OracleHost::emit,
                                  .launched = question.launched,
                                  .sample = question.sample,
-                                 .explained = question.explained};
+                                 .explained = question.explained,
+                                 .emit_with_zeros = OracleHost::emit_with_zeros};
   void* mark = stage.scratch.allocate(1);
   const WarpcheckOperation& abi = *subject.operation->abi;
   const WarpcheckStatus status = subject.operation->uses_arrays

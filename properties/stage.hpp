@@ -89,7 +89,7 @@ class StagedCase {
                   std::int64_t row_end = most_elements);
   // The bounds that it gets have yardsticks for errors, and cover at least that window.
   void run_yardsticks(const Reading& reading, std::size_t output, const WarpcheckWindow& window,
-                      const Receiver& receiver);
+                      bool is_rough, const Receiver& receiver);
   // What a reference says of the bound at a position in a dense row-major output, if anything.
   std::string explain_bound(const Reading& reading, std::size_t output, std::int64_t position);
 

@@ -17,12 +17,12 @@ using detail::Pack;
 constexpr int fills_in_a_launch = 6;
 constexpr int inspections_in_a_launch = 12;
 
-// How many of a tensor's groups go to the bulk path: a launch of faster code that knows only memory
-// without gaps. On a GPU, a short tensor does not repay that launch. It runs beside the general
-// one, which is always needed for the canaries.
-std::int64_t bulk_groups(const Executor& executor, const TensorTask& task, const Memory& memory) {
-  const bool is_short = executor.on_gpu && memory.dense_groups() < 1 << 15;
-  return task.canaries_only || is_short || size_of(memory.dtype) == 8 ? 0 : memory.dense_groups();
+// How many of the groups that it could take go to the bulk path: a launch of faster code that knows
+// fewer dtypes and layouts. On a GPU, a short tensor does not repay that launch. It runs beside the
+// general one, which is always needed for the canaries.
+std::int64_t bulk_groups(const Executor& executor, const TensorTask& task, std::int64_t groups) {
+  const bool is_short = executor.on_gpu && groups < 1 << 15;
+  return task.canaries_only || is_short || size_of(task.tensor->layout.dtype) == 8 ? 0 : groups;
 }
 
 struct Fill {
@@ -59,9 +59,14 @@ struct Fill {
   }
 };
 
-template <Dtype Type, typename Word>
+template <Dtype Type>
+using WordOf = std::conditional_t<Type == Dtype::f32, std::uint32_t, std::uint16_t>;
+
+// Draws whole groups of floats, by the recipe that is given or else by any.
+template <Dtype Type, Recipe... Known>
 struct BulkFill {
   struct Overlaps;
+  using Word = WordOf<Type>;
   std::int64_t count;
   Counter* totals;
   Memory memory;
@@ -70,13 +75,27 @@ struct BulkFill {
 
   WARPCHECK_PORTABLE void operator()(std::int64_t group, Counter* checksum) const {
     const std::int64_t first = group * group_size;
-    const Axes::Place place = axes.place_of(first);
-    if (axes.elements_left(place) < group_size) {
-      *checksum += across_lines(group);
-      return;
+    Axes::Place place = axes.place_of(first);
+    Pack<Word> pack{};
+    // Only a draw that `is_plain` is given this recipe.
+    constexpr bool is_plain = ((Known == Recipe::uniform) || ...);
+    if (is_plain && axes.elements_left(place) >= group_size) {
+      pack = draw_plainly(axes.coordinate(place));
+    } else {
+      WARPCHECK_UNROLL(1)
+      for (int i = 0; i < group_size; ++i, ++place.along) {
+        if (axes.elements_left(place) == 0) place = axes.place_of(first + i);
+        pack.shift(
+            static_cast<Word>(draw.template float_bits<Type, Known...>(axes.coordinate(place))));
+      }
     }
+    memory.store(group, pack);
+    *checksum += pack.checksum(memory.digest(group));
+  }
+
+  // A group that lies within one line.
+  WARPCHECK_PORTABLE Pack<Word> draw_plainly(Coordinate at) const {
     Pack<Word> pack;
-    Coordinate at = axes.coordinate(place);
     // Along a row, the first of Philox's products are the same for the whole group.
     const auto column = static_cast<std::uint32_t>(at.column);
     if (axes.lines_are_rows() && at.column < UINT32_MAX - group_size) {
@@ -88,31 +107,28 @@ struct BulkFill {
       for (int i = 0; i < group_size; ++i, axes.step(at))
         pack.words[i] = static_cast<Word>(draw.plain_bits<Type>(at));
     }
-    pack.store(memory.data, group);
-    *checksum += pack.checksum(memory.digest(group));
-  }
-
-  WARPCHECK_PORTABLE Counter across_lines(std::int64_t group) const {
-    Digest digest = memory.digest(group);
-    WARPCHECK_UNROLL(1)
-    for (std::int64_t i = group * group_size; i < (group + 1) * group_size; ++i) {
-      const std::uint32_t bits = draw.plain_bits<Type>(axes.coordinate(axes.place_of(i)));
-      store_bits(memory.data, i, Type, bits);
-      digest.add(bits);
-    }
-    return digest.finished();
+    return pack;
   }
 };
 
 // Fills the groups before the job's `first_slot`, which the general path has left out.
+template <Dtype Type>
 void fill_in_bulk(const Executor& executor, const Fill& job) {
-  const auto draw_as = [&]<Dtype Type, typename Word>() {
-    const BulkFill<Type, Word> bulk{job.first_slot, job.totals, job.memory, job.axes, job.draw};
+  const auto draw_by = [&]<Recipe... Known>() {
+    const BulkFill<Type, Known...> bulk{job.first_slot, job.totals, job.memory, job.axes, job.draw};
     executor.sum_each<1, 1>(std::span(&bulk, 1));
   };
-  if (job.memory.dtype == Dtype::f32) return draw_as.operator()<Dtype::f32, std::uint32_t>();
-  if (job.memory.dtype == Dtype::f16) return draw_as.operator()<Dtype::f16, std::uint16_t>();
-  draw_as.operator()<Dtype::bf16, std::uint16_t>();
+  // These make up two thirds of the generator's tensors.
+  if (job.draw.is_plain()) return draw_by.template operator()<Recipe::uniform>();
+  if (job.draw.recipe() == Recipe::exact) return draw_by.template operator()<Recipe::exact>();
+  if (job.draw.recipe() == Recipe::sparse) return draw_by.template operator()<Recipe::sparse>();
+  draw_by.template operator()<>();
+}
+
+void fill_in_bulk(const Executor& executor, const Fill& job) {
+  if (job.memory.dtype == Dtype::f32) return fill_in_bulk<Dtype::f32>(executor, job);
+  if (job.memory.dtype == Dtype::f16) return fill_in_bulk<Dtype::f16>(executor, job);
+  fill_in_bulk<Dtype::bf16>(executor, job);
 }
 
 struct Inspect {
@@ -182,9 +198,11 @@ void fill(const Executor& executor, std::span<const TensorTask> tasks, std::uint
     draw.is_nonnegative =
         layout.spec->kind == TensorKind::nonnegative || !has_negatives(layout.dtype);
     auto* totals = reinterpret_cast<Counter*>(task.inspection);
-    const bool is_plain = task.source == nullptr && draw.is_plain();
-    const std::int64_t groups =
-        totals == nullptr || is_plain ? bulk_groups(executor, task, memory) : 0;
+    const bool draws_floats = task.source == nullptr && draw.draws_floats();
+    const std::int64_t groups = bulk_groups(executor, task,
+                                            totals == nullptr ? memory.dense_groups()
+                                            : draws_floats    ? memory.whole_groups()
+                                                              : 0);
     const std::int64_t first = task.canaries_only ? memory.groups : groups;
     jobs.push_back({memory.slots - first, first, totals, memory, Axes(layout), draw, task.source,
                     word_filled_with(poison, layout.dtype)});
@@ -202,7 +220,7 @@ void inspect(const Executor& executor, std::span<const TensorTask> tasks, std::u
   for (const TensorTask& task : tasks) {
     const Memory memory(*task.tensor);
     auto* totals = reinterpret_cast<Counter*>(task.inspection);
-    const std::int64_t groups = bulk_groups(executor, task, memory);
+    const std::int64_t groups = bulk_groups(executor, task, memory.dense_groups());
     if (groups > 0) bulk.push_back({groups, totals, memory});
     const std::int64_t first = task.canaries_only ? memory.groups : groups;
     jobs.push_back(

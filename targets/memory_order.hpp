@@ -56,6 +56,15 @@ struct alignas(sizeof(Word) == 1 ? 8 : 16) Pack {
       reinterpret_cast<Word*>(data)[group * group_size + i] = words[i];
   }
 
+  // Takes the first word out, and puts another in last. A loop over this needs no index, so a GPU
+  // keeps the words in registers.
+  WARPCHECK_PORTABLE Word shift(Word last = 0) {
+    const Word first = words[0];
+    for (int i = 0; i + 1 < group_size; ++i) words[i] = words[i + 1];
+    words[group_size - 1] = last;
+    return first;
+  }
+
   WARPCHECK_PORTABLE Counter checksum(Digest digest) const {
     for (const Word word : words) digest.add(word);
     return digest.finished();
@@ -111,8 +120,20 @@ class Memory {
     }
   }
 
+  // Writes a whole group.
+  template <typename Word>
+  WARPCHECK_PORTABLE void store(std::int64_t group, Pack<Word> pack) const {
+    if (stored_ == span_) return pack.store(data, group);
+    const Division at = divide(group * group_size, run_length_);
+    if (step_ == 1 && at.remainder + group_size <= run_length_)
+      return pack.store(data + (start_of_run(at.quotient) + at.remainder) * sizeof(Word), 0);
+    for_elements(
+        group, [&](std::int64_t offset) { reinterpret_cast<Word*>(data)[offset] = pack.shift(); });
+  }
+
+  std::int64_t whole_groups() const { return stored_ / group_size; }
   // How many whole groups lie in one stretch without gaps.
-  std::int64_t dense_groups() const { return stored_ == span_ ? stored_ / group_size : 0; }
+  std::int64_t dense_groups() const { return stored_ == span_ ? whole_groups() : 0; }
 
   WARPCHECK_PORTABLE std::int64_t canary_offset(std::int64_t slot) const {
     if ((slot -= groups) < before_) return -1 - slot;

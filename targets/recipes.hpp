@@ -43,9 +43,7 @@ class RecipeDraw {
                                     at.column * static_cast<std::uint64_t>(values_.scale);
       return static_cast<std::uint32_t>(pattern) & ~0U >> (32 - 8 * size_of(dtype_));
     }
-    const double drawn = value(at);
-    if (values_.payloads && is_nan(drawn)) return any_nan(words(at.row, at.column));
-    return encode(drawn, dtype_, is_finite(drawn) || dtype_ == Dtype::e4m3);
+    return encoded(value(at), at);
   }
 
   // The same for any dtype. The two elements of a packed word have columns of their own.
@@ -61,11 +59,26 @@ class RecipeDraw {
     return packed;
   }
 
-  // Whether every element is drawn evenly from one range that a float of 16 or 32 bits holds.
+  // Whether `float_bits` can stand in for `bits`.
+  bool draws_floats() const {
+    return (dtype_ == Dtype::f32 || is_16_bit_float(dtype_)) && values_.recipe != Recipe::patterns;
+  }
+  // It is quicker, since the dtype is known as it is compiled. So is the recipe, if one is given.
+  template <Dtype Type, Recipe... Known>
+  WARPCHECK_PORTABLE std::uint32_t float_bits(const Coordinate& at) const {
+    RecipeDraw known = *this;
+    known.dtype_ = Type;
+    ((known.values_.recipe = Known), ...);
+    const double drawn = known.value(at);
+    return fabs(drawn) <= format_of(Type).largest ? nearest<Type>(drawn) : known.encoded(drawn, at);
+  }
+  Recipe recipe() const { return values_.recipe; }
+
+  // Whether it draws floats, each of them evenly from one range that the dtype holds.
   bool is_plain() const {
     const Recipe recipe = values_.recipe;
     const double peak = (fabs(values_.low) + fabs(values_.high)) * fabs(values_.scale);
-    return (dtype_ == Dtype::f32 || is_16_bit_float(dtype_)) &&
+    return draws_floats() &&
            (recipe == Recipe::uniform || recipe == Recipe::positive || recipe == Recipe::offset) &&
            values_.density >= 1 && peak <= format_of(dtype_).largest;
   }
@@ -73,20 +86,7 @@ class RecipeDraw {
   template <Dtype Type>
   WARPCHECK_PORTABLE std::uint32_t plain_bits(const Coordinate& at) const {
     const double drawn = uniform(words(at.row, at.column).v[0]) * values_.scale;
-    const std::uint32_t kept = is_nonnegative ? ~0U >> (33 - 8 * size_of(Type)) : ~0U;
-    if (Type == Dtype::f32)
-      return reinterpret_bits<std::uint32_t>(static_cast<float>(drawn)) & kept;
-#if __CUDA_ARCH__ >= 900
-    std::uint16_t rounded;
-    if (Type == Dtype::f16) {
-      asm("cvt.rn.f16.f64 %0, %1;" : "=h"(rounded) : "d"(drawn));
-    } else {
-      asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(rounded) : "d"(drawn));
-    }
-    return rounded & kept;
-#else
-    return encode(drawn, Type, true) & kept;
-#endif
+    return nearest<Type>(drawn) & (is_nonnegative ? ~0U >> (33 - 8 * size_of(Type)) : ~0U);
   }
 
   bool is_nonnegative = false;
@@ -94,6 +94,28 @@ class RecipeDraw {
  private:
   using Words = philox4x32_ctr_t;
   static constexpr std::uint64_t whole = ~std::uint64_t{0};
+
+  WARPCHECK_PORTABLE std::uint32_t encoded(double drawn, const Coordinate& at) const {
+    if (values_.payloads && is_nan(drawn)) return any_nan(words(at.row, at.column));
+    return encode(drawn, dtype_, is_finite(drawn) || dtype_ == Dtype::e4m3);
+  }
+
+  // The same for a value within the dtype's range.
+  template <Dtype Type>
+  WARPCHECK_PORTABLE static std::uint32_t nearest(double drawn) {
+    if (Type == Dtype::f32) return reinterpret_bits<std::uint32_t>(static_cast<float>(drawn));
+#if __CUDA_ARCH__ >= 900
+    std::uint16_t rounded;
+    if (Type == Dtype::f16) {
+      asm("cvt.rn.f16.f64 %0, %1;" : "=h"(rounded) : "d"(drawn));
+    } else {
+      asm("cvt.rn.bf16.f64 %0, %1;" : "=h"(rounded) : "d"(drawn));
+    }
+    return rounded;
+#else
+    return encode(drawn, Type, true);
+#endif
+  }
 
   // Four random words that depend only on the key and the coordinate, since Philox is
   // counter-based. `whole` in place of an index draws once for a whole row or tensor.

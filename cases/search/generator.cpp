@@ -61,6 +61,13 @@ double huge_size_due(std::int64_t index) {
   return phase == 300 ? 0x1p31 : phase == 601 ? 0x1p32 : 0;
 }
 
+// A GPU takes as long to map a case's huge strides as to run forty small cases. They look for one
+// kind of fault, an offset that wraps, so a long search has fewer once it is past a default one.
+bool draws_huge_strides(Dice& dice, WarpcheckTarget target, std::int64_t pair) {
+  const bool is_due = target != WARPCHECK_TARGET_CUDA || pair < 2048 || pair % 8 == 0;
+  return dice.percent(4) && is_due;
+}
+
 struct LongDim {
   const DimDomain* dim;
   std::int64_t size;
@@ -181,7 +188,8 @@ Case Generator::attempt(const Domain& domain, std::int64_t index, std::uint64_t 
                               device_.target == WARPCHECK_TARGET_CUDA && attempts < 8
                           ? huge_size_due(index)
                           : 0;
-  const bool stretches = huge == 0 && domain.allows_large && shared.percent(4);
+  const bool stretches =
+      huge == 0 && domain.allows_large && draws_huge_strides(shared, device_.target, index / 2);
   const ShapeStyle style = draw_style(shared);
   if (huge != 0) {
     draw_huge_shape(own, domain, huge, c);

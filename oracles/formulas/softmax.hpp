@@ -67,7 +67,7 @@ struct Denominator {
     sum.error += term.error + 2 * term.reach();
   }
   WARPCHECK_PORTABLE void add(const Denominator& other) { sum.add(other.sum); }
-  void add_error(double more) { sum.add_error(more); }
+  WARPCHECK_PORTABLE void add_error(double more) { sum.add_error(more); }
 };
 
 struct InverseDenominators {

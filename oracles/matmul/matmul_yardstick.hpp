@@ -100,7 +100,9 @@ inline const double* product_yardsticks(const Evaluation& evaluation, const Oper
                             b.term(static_cast<float>(column[k]), of_sizes);
         squares += size * size;
       }
-      double error = yardstick_of(products);
+      // A tensor core's own errors are the larger part.
+      const bool skips_sum = evaluation.sample()->is_rough && core.bits > 0;
+      double error = skips_sum ? 0 : yardstick_of(products);
       if (core.bits > 0) error += truncation_error(products, squares, core);
       if (evaluation.contract().tf32) error += tf32_error(row, column, squares);
       if (is_finite(error)) yardsticks[r * b.vectors + c] = error;

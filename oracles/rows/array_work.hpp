@@ -82,7 +82,8 @@ struct Terms {
 
 // Computes the bounds of a part of an array. Thread t of a row takes the columns t, t +
 // threads_per_row and so on, 32 at most. It writes one word of marks, whose bit k says that it
-// stored the bound of its k-th element. That is the layout which `emit` in core/abi.h takes.
+// stored the bound of its k-th element. That is the layout which `emit_with_zeros` in core/abi.h
+// takes.
 //
 // The form with a cursor skips `finish`. It is used only for an output that is screened and not
 // FP8, for which `finish` does nothing.
@@ -96,6 +97,7 @@ struct Evaluate {
   Bounded* results;
   // With marks, an element of the output that passes the screen gets no result and no mark.
   std::uint32_t* marks;
+  std::uint8_t* zeros;
   StridedWindow output;
   Screen screen;
 
@@ -108,10 +110,14 @@ struct Evaluate {
                           : most_per_thread - 1;
     const Start start{part.row + row, part.column + first_column, threads_per_row};
     std::uint32_t marked = 0;
-    int done = 0;
+    int done = 0, zeros_passed = 0;
     Bounded* const first = results + row * part.columns + first_column;
     const auto state = [&](Bounded bound, double got) {
       if (screen.passes(got, {bound.value, bound.error})) return;
+      if (screen.passes_as_zero(got, {bound.value, bound.error})) {
+        ++zeros_passed;
+        return;
+      }
       first[done * threads_per_row] = bound;
       marked |= 1U << done;
     };
@@ -130,7 +136,9 @@ struct Evaluate {
       });
       finish.report(seen);
     }
-    if (marks != nullptr) marks[thread] = marked;
+    if (marks == nullptr) return;
+    marks[thread] = marked;
+    zeros[thread] = static_cast<std::uint8_t>(zeros_passed);
   }
 };
 

@@ -11,6 +11,7 @@
 
 #include "oracles/rows/array_work.hpp"
 #include "oracles/rows/evaluation.hpp"
+#include "oracles/rows/rough_yardstick.hpp"
 #include "oracles/rules/yardstick.hpp"
 
 namespace warpcheck {
@@ -192,6 +193,7 @@ class Rows : public Evaluation {
   struct Evaluated {
     Bounded* bounds;
     std::uint32_t* marks;  // Null if every bound is there.
+    std::uint8_t* zeros;
     std::int64_t threads_per_row;
   };
 
@@ -218,17 +220,19 @@ class Rows : public Evaluation {
                      const detail::StridedWindow& output) const {
     const std::int64_t elements = part.rows * part.columns;
     auto* results = allocate<Bounded>(elements);
-    if (elements == 0) return {results, nullptr, 0};
+    if (elements == 0) return {results, nullptr, nullptr, 0};
     const std::int64_t threads_per_row = choose_threads_per_row(part);
     const auto most_per_thread =
         static_cast<int>((part.columns + threads_per_row - 1) / threads_per_row);
     const bool screens = output.size != 0;
     auto* marks = screens ? allocate<std::uint32_t>(part.rows * threads_per_row) : nullptr;
+    auto* zeros = screens ? allocate<std::uint8_t>(part.rows * threads_per_row) : nullptr;
     const Screen screen = screens ? Screen(contract(), output.dtype) : Screen();
     const auto launch = [&](auto by_cursor) {
-      for_each(part.rows * threads_per_row, detail::Evaluate<by_cursor, Array, Finish>{
-                                                values, finish, part, threads_per_row,
-                                                most_per_thread, results, marks, output, screen});
+      for_each(part.rows * threads_per_row,
+               detail::Evaluate<by_cursor, Array, Finish>{values, finish, part, threads_per_row,
+                                                          most_per_thread, results, marks, zeros,
+                                                          output, screen});
     };
     if constexpr (IsOutput) {
       const int count = screens && output.suits_cursor ? most_per_thread : 0;
@@ -237,7 +241,7 @@ class Rows : public Evaluation {
     } else {
       launch(std::false_type{});
     }
-    return {results, marks, threads_per_row};
+    return {results, marks, zeros, threads_per_row};
   }
 
   template <typename Array>
@@ -253,9 +257,11 @@ class Rows : public Evaluation {
   const Total* with_yardsticks(const Total* totals, const Array& terms, const WarpcheckWindow& part,
                                detail::Direction direction, Summation summation) const {
     const bool is_by_rows = direction == detail::Direction::along_row;
-    std::vector<Total> sums = download(totals, is_by_rows ? part.rows : part.columns);
     Bounded* const on_device =
         evaluate<false>(terms, detail::Unscaled{}, part, strided_window()).bounds;
+    if (sample()->is_rough)
+      return detail::with_rough_yardsticks(*this, totals, on_device, part, is_by_rows);
+    std::vector<Total> sums = download(totals, is_by_rows ? part.rows : part.columns);
     const std::vector<Bounded> all = download(on_device, part.rows * part.columns);
     release(on_device);
     std::vector<double> addends(is_by_rows ? part.columns : part.rows);
@@ -288,9 +294,9 @@ class Rows : public Evaluation {
                                 part.columns};
       part.column += first_column;
       const Evaluated stated = evaluate<true>(values, finish, own, to_screen(output, part));
-      oracle_call.emit(oracle_call.harness, output, &part,
-                       reinterpret_cast<const WarpcheckBound*>(stated.bounds), stated.marks,
-                       stated.threads_per_row);
+      oracle_call.emit_with_zeros(oracle_call.harness, output, &part,
+                                  reinterpret_cast<const WarpcheckBound*>(stated.bounds),
+                                  stated.marks, stated.threads_per_row, stated.zeros);
     });
   }
 

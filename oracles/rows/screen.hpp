@@ -1,6 +1,6 @@
 // A quick test that spares the judge most of its work. Most elements of a correct output are the
-// expected value, correctly rounded. The screen recognises those while their bounds are still in
-// registers, so that only the others' bounds are stored and judged in full.
+// expected value, correctly rounded, or an exact zero. The screen recognises those while their
+// bounds are still in registers, so that only the others' bounds are stored and judged in full.
 #pragma once
 
 #include "core/abi.h"
@@ -27,6 +27,10 @@ class Screen {
     const bool is_nearest = fabs(got - bound.value) < reinterpret_bits<double>(half_step << 32);
     const bool excludes_zero = fabs(bound.value) - fabs(bound.error) >= least_;
     return is_nearest && excludes_zero;
+  }
+
+  WARPCHECK_PORTABLE bool passes_as_zero(double got, const WarpcheckBound& bound) const {
+    return precision_ != 0 && fabs(got) + fabs(bound.value) + fabs(bound.error) == 0;
   }
 
  private:

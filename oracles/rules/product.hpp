@@ -170,6 +170,7 @@ struct Factors {
     // With so small an error, the factors' ends move no partial product by more than a binade.
     if (static_cast<int>(binades) + Count > arithmetic().safe_binades ||
         !(2 * error <= fabs(value))) [[unlikely]] {
+      if (value == 0 && error == 0 && is_plainly_zero()) return {0, 0};
       // The copy alone has its address taken, and so needs memory on a GPU.
       const Factors copy = *this;
       return detail::product_of(copy.all, Count);
@@ -178,6 +179,18 @@ struct Factors {
     // n u (1 + n u), as in Product.
     const double relative = detail::multiply_add(roundings, unit * unit, unit) * roundings;
     return {value, detail::multiply_add(relative, fabs(value) + error, error)};
+  }
+
+  // Whether a factor is exactly zero, and the others cannot overflow before they meet it.
+  WARPCHECK_PORTABLE bool is_plainly_zero() const {
+    bool has_zero = false;
+    double growth = 1;
+    WARPCHECK_UNROLL(Count)
+    for (const Bounded& factor : all) {
+      has_zero = has_zero || factor.reach() == 0;
+      growth *= greater_size(factor.reach(), 1);
+    }
+    return has_zero && growth < power_of_two(arithmetic().safe_binades);
   }
 };
 

@@ -43,7 +43,7 @@ struct Sum {
     quantum = lesser_size(quantum, other.quantum);
   }
 
-  void add_error(double more) { error += more; }
+  WARPCHECK_PORTABLE void add_error(double more) { error += more; }
 
   // Whether no order of adding rounds at all. Every partial sum is a multiple of the quantum and no
   // larger than the magnitude, so the format holds it if their ratio fits in its significand.

@@ -20,6 +20,7 @@ struct Judge {
       counts[Tally::judged] += window.rows * window.columns;
       counts[Tally::nonzero] += window.rows * window.columns;
     }
+    if (marks.zeros != nullptr) counts[Tally::nonzero] -= marks.zeros[index];
     std::uint32_t rest = marks.words != nullptr ? marks.words[index] : 1;
     if (rest == 0) return;
     const Division at = divide(index, marks.per_row);

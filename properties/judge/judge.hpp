@@ -131,10 +131,11 @@ struct Tally {
   bool is_undecided() const { return is_often_unbounded() || lets_zero_pass(); }
 };
 
-// Which of a window's bounds are stated, as WarpcheckOracleCall::emit has it.
+// Which of a window's bounds are stated, as WarpcheckOracleCall::emit_with_zeros has it.
 struct Marks {
   const std::uint32_t* words = nullptr;
   std::int64_t per_row = 0;
+  const std::uint8_t* zeros = nullptr;
 };
 
 // `poison` is the byte that the output was filled with. The bounds, their marks and the tally are

@@ -80,7 +80,8 @@ std::vector<double> values_in(StagedCase& staged, const DLTensor& tensor,
 
 // The oracle states whole rows, or more. An element that it leaves out stays unbounded.
 std::vector<WarpcheckBound> yardsticks_in(StagedCase& staged, const Reading& reading,
-                                          std::size_t output, const WarpcheckWindow& sample) {
+                                          std::size_t output, const WarpcheckWindow& sample,
+                                          bool is_rough) {
   std::vector<WarpcheckBound> yardsticks(sample.rows * sample.columns, {0, infinity});
   const auto keep = [&](std::size_t i, const WarpcheckWindow& stated, const WarpcheckBound* all) {
     const std::int64_t first = std::max(sample.column, stated.column);
@@ -104,17 +105,18 @@ std::vector<WarpcheckBound> yardsticks_in(StagedCase& staged, const Reading& rea
       }
     }
   };
-  staged.run_yardsticks(reading, output, sample, keep);
+  staged.run_yardsticks(reading, output, sample, is_rough, keep);
   return yardsticks;
 }
 
 Noise measure(StagedCase& staged, const Reading& reading, std::size_t output,
-              const WarpcheckWindow& sample) {
+              const WarpcheckWindow& sample, bool is_rough = false) {
   const DLTensor& tensor = staged.binding.tensor(output);
   const TensorView<max_rank> view(tensor);
   const FinalRounding rounding(reading.contract, view.dtype);
   const std::vector<double> values = values_in(staged, tensor, sample);
-  const std::vector<WarpcheckBound> yardsticks = yardsticks_in(staged, reading, output, sample);
+  const std::vector<WarpcheckBound> yardsticks =
+      yardsticks_in(staged, reading, output, sample, is_rough);
 
   // The elements of a norm's row share one sum, so only rows count as independent. Those of a
   // matrix product share their factors, so a narrow one has no more than its columns.
@@ -176,8 +178,12 @@ std::optional<Noise> judge_noise(StagedCase& staged, const Reading& reading, std
   const std::int64_t suspect = tally.most_used_position();
   if (is_over_arrays)
     return measure(staged, reading, output, window_around(view, suspect, 1024, 1, 1 << 18));
-  const Noise glance =
-      measure(staged, reading, output, window_around(view, suspect, 4, terms, 1 << 17));
+  const WarpcheckWindow nearby = window_around(view, suspect, 4, terms, 1 << 17);
+  // Rough yardsticks are no larger than the true ones, so what they clear is clear.
+  if (!may_decide &&
+      measure(staged, reading, output, nearby, true).worst.error <= fewest_yardsticks)
+    return std::nullopt;
+  const Noise glance = measure(staged, reading, output, nearby);
   if (glance.worst.error <= fewest_yardsticks) return glance;
   return measure(staged, reading, output, window_around(view, suspect, 32, terms, 1 << 22));
 }

@@ -10,45 +10,67 @@ namespace {
 // Runs cases in this process, at the least size that takes every short cut on the target.
 class Bench {
  public:
-  explicit Bench(WarpcheckTarget kind)
-      : target_(kind == cuda ? make_cuda_target() : make_host_target()),
-        catalog_(kind, {plugin("zoo"), plugin("controls")}, true),
-        rows_(kind == cuda ? 1031 : 5) {}
+  explicit Bench(WarpcheckTarget kind, int given_rows = 0)
+      : rows(given_rows != 0 ? given_rows
+             : kind == cuda  ? 1031
+                             : 5),
+        target_(kind == cuda ? make_cuda_target() : make_host_target()),
+        catalog_(kind, {plugin("zoo"), plugin("controls")}, true) {}
 
   Outcome run(const std::string& name, const std::string& fields, bool wants_every_bound = false) {
     const LoadedSubject& subject = catalog_.subject(name);
-    const bool is_matrix = subject.domain.dims.size() == 2;
-    const std::string line =
-        text(R"({{"op": "{}", "dims": {{"N": {}, {}}}, {}}})", subject.abi->operation, rows_,
-             is_matrix ? R"("H": 1237)" : R"("G": 2, "K": 1, "H": 3, "W": 211)", fields);
     Runner runner(*target_, target_->free_bytes());
     if (wants_every_bound) runner.on_bounds = [](const auto&...) {};
-    return runner.run(subject, case_from_text(line, subject),
-                      {.properties = bit_of(Property::accuracy)});
+    return runner.run(subject, case_of(subject, fields),
+                      {.properties = bit_of(Property::accuracy) | bit_of(Property::memory)});
   }
 
+  // With no launch.
+  std::string checksum_of(const std::string& name, const std::string& fields) {
+    const LoadedSubject& subject = catalog_.subject(name);
+    const Case c = case_of(subject, fields);
+    Stage stage(*target_);
+    StagedCase staged(stage, subject, c);
+    staged.place();
+    staged.prepare(poisons[0]);
+    return input_checksum(staged, staged.read_records());
+  }
+
+  const int rows;
+
  private:
+  Case case_of(const LoadedSubject& subject, const std::string& fields) const {
+    const bool is_matrix = subject.domain.dims.size() == 2;
+    return case_from_text(
+        text(R"({{"op": "{}", "dims": {{"N": {}, {}}}, {}}})", subject.abi->operation, rows,
+             is_matrix ? R"("H": 1237)" : R"("G": 2, "K": 1, "H": 3, "W": 211)", fields),
+        subject);
+  }
+
   std::unique_ptr<Target> target_;
   Catalog catalog_;
-  int rows_;
 };
 
-// Padding keeps a tensor from the bulk code. The small scale reaches every dtype's subnormals.
+// A GPU's bulk code rounds with instructions of its own. Both targets get their checksums from the
+// values as they are drawn, and `memory` compares those with what was stored. The small scale
+// reaches every dtype's subnormals, and the large one passes its range.
 void fills_and_sums_alike(WarpcheckTarget target) {
   Bench bench(target);
+  Bench on_host(host, bench.rows);
+  const std::vector<std::string> layouts = {R"("pad": 0)", R"("order": [1, 0])", R"("offset": 1)",
+                                            R"("pad": 3)", R"("step": 2)"};
+  std::size_t turn = 0;
   for (const auto& [dtype, small] :
        NameMap<double>{{"f32", 0x1p-125}, {"bf16", 0x1p-125}, {"f16", 0x1p-13}}) {
-    for (const std::string& layout :
-         {text(R"("scale": {})", small), std::string(R"("order": [1, 0], "recipe": "offset")"),
-          std::string(R"("offset": 1, "recipe": "positive")")}) {
-      const auto with_pad = [&, &name = dtype](int pad) {
-        return bench.run("rmsnorm_forward",
-                         text(R"("dtypes": {{"x": "{}"}}, "tensors": {{"x": {{{}, "pad": {}}}}})",
-                              name, layout, pad));
-      };
-      const Outcome dense = with_pad(0);
-      EXPECT_EQ(dense.reason + problem_of(dense), "") << dtype << layout;
-      EXPECT_EQ(dense.checksum, with_pad(3).checksum) << dtype << layout;
+    for (const std::string& recipe : recipe_names()) {
+      const double scale = recipe == "patterns" ? 1 : turn % 2 == 0 ? small : 4 / small;
+      const std::string fields = text(
+          R"("dtypes": {{"x": "{}"}}, "tensors": {{"x": {{"recipe": "{}", "scale": {}, {}}}}})",
+          dtype, recipe, scale, layouts[turn % layouts.size()]);
+      turn += recipe == "patterns" ? 2 : 1;
+      const Outcome outcome = bench.run("rmsnorm_forward", fields);
+      EXPECT_EQ(problem_of(outcome), "") << fields;
+      EXPECT_EQ(outcome.checksum, on_host.checksum_of("rmsnorm_forward", fields)) << fields;
     }
   }
 }
@@ -68,8 +90,8 @@ void judges_alike(WarpcheckTarget target) {
                             {"control_layernorm_backward_skeleton", ""},
                             {"zoo_geglu_backward_slope_of_cube", "dx"},
                             {"zoo_layernorm_backward_mean_taken_as_constant", ""}}) {
-    for (const auto& [dtype, recipe] :
-         NameMap<std::string>{{"bf16", "uniform"}, {"f16", "special"}, {"f32", "wide"}}) {
+    for (const auto& [dtype, recipe] : std::vector<std::pair<std::string, std::string>>{
+             {"bf16", "uniform"}, {"bf16", "sparse"}, {"f16", "special"}, {"f32", "wide"}}) {
       const std::string also = variable.empty() ? "" : text(R"(, "{}": "{}")", variable, dtype);
       const std::string fields =
           text(R"("dtypes": {{"x": "{}"{}}}, "recipe": "{}")", dtype, also, recipe);
