@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 #include <mutex>
+#include <regex>
 #include <thread>
 
 #include "findings/campaign_record.hpp"
@@ -26,7 +27,7 @@ struct Options {
   int jobs = 1;
   std::string only;
   bool skips_check = false;
-  bool instruments = false;
+  bool instruments = true;
 };
 
 const std::atomic<bool> never_stops;
@@ -79,7 +80,7 @@ void print_needles(const Options& options) {
   std::vector<Search> searches;
   std::vector<const LoadedSubject*> needles;
   for (const LoadedSubject& needle : catalog.subjects()) {
-    if (needle.name.find(options.only) == std::string::npos) continue;
+    if (!std::regex_search(needle.name, std::regex(options.only))) continue;
     needles.push_back(&needle);
     for (const bool is_guided : {true, false}) {
       if (!is_guided && options.skips_check) continue;
@@ -152,9 +153,10 @@ int main(int count, char** words) {
     app.add_option("--first-seed", options.first_seed);
     app.add_option("--seeds", options.seeds);
     app.add_option("--jobs", options.jobs, "Searches at once")->check(CLI::PositiveNumber);
-    app.add_option("--only", options.only, "Needles whose name holds this");
+    app.add_option("--only", options.only, "Needles whose name matches this regular expression");
     app.add_flag("--skip-check", options.skips_check, "Leave out check's column for the needles");
-    app.add_flag("--instrument", options.instruments, "As for fuzz");
+    app.add_flag_callback(
+        "--no-instrument", [&] { options.instruments = false; }, "As for fuzz");
     CLI11_PARSE(app, count, words);
     if (options.seconds > 0) warpcheck::guidance::print_needles(options);
     if (options.kernel_seconds > 0 && options.target == WARPCHECK_TARGET_CUDA)

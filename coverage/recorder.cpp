@@ -16,10 +16,11 @@ void Recorder::listen(const LoadedSubject& subject, bool begins) {
   start_recording_edges(*subject.trace);
 }
 
-ptx::Reading Recorder::read(const LoadedSubject& subject,
+ptx::Reading Recorder::read(const LoadedSubject& subject, bool waits,
                             const std::function<void()>& launch_again) {
   if (!twins_) return {take_edges()};
-  return twins_->load(subject.library, unreported_) ? twins_->run(launch_again) : ptx::Reading{};
+  return twins_->load(subject.library, waits, unreported_) ? twins_->run(launch_again)
+                                                           : ptx::Reading{};
 }
 
 std::optional<Reach> Recorder::news(const LoadedSubject& subject,

@@ -19,8 +19,9 @@ class Recorder {
   // Call it before and after a case's first launch.
   void listen(const LoadedSubject& subject, bool begins);
   // What that launch ran. On `cuda` it may call `launch_again`, which must run the same case and
-  // wait for it.
-  ptx::Reading read(const LoadedSubject& subject, const std::function<void()>& launch_again);
+  // wait for it. Unless it `waits`, it goes without the twins that are not compiled yet.
+  ptx::Reading read(const LoadedSubject& subject, bool waits,
+                    const std::function<void()>& launch_again);
   // What it has not reported before, if there is any: of these points, and of the kernels so far.
   std::optional<Reach> news(const LoadedSubject& subject, const std::vector<std::uint64_t>& points);
 

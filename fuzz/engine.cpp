@@ -90,6 +90,7 @@ class Engine {
                 text_.size() + 1);
     RunOptions options = expectations_.going_past(case_, slice_.generated.options);
     options.guides = options.guides && has_time_for_twins();
+    options.waits_for_twins = is_untried_;
     Outcome outcome = worker_.run(subject_, case_, options);
     if (outcome.ends_worker || outcome.ran_out_of_memory) end(outcome);
     if (!expectations_.count(case_, outcome, worker_.progress.expected) && outcome.failed())
@@ -128,7 +129,7 @@ class Engine {
     return slice_.generated.first + page_->generated < 128 && slice_.known.size() < 32;
   }
 
-  // Compiling and launching twins may take under half of the time. Mutated cases come first, since
+  // Launching twins may take under half of the time. Mutated cases come first, since
   // they follow up on comparisons. A case of the corpus would be lost without its features.
   bool has_time_for_twins() const {
     return is_untried_ ||

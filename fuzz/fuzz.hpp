@@ -20,7 +20,7 @@ struct FuzzOptions {
   int jobs = 1;                     // Workers on each device.
   std::vector<std::string> merged;  // Campaigns or case files that join the corpus first.
   bool minimizes = false;
-  bool instruments = false;  // On `cuda`, instrumented copies of the kernels guide it.
+  bool instruments = true;  // On `cuda`, instrumented copies of the kernels guide it.
 
   // For comparisons: `check`'s cases in `check`'s order, and an end at the first finding.
   bool is_guided = true;

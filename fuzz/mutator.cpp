@@ -146,11 +146,8 @@ void Mutator::change(Case& c) {
                                 {seed, 5}})) {
     case size:
       return change_size(c);
-    case choice: {
-      const Choice picked = dice_.one_of(domain_.choices);
-      c = with_choice(domain_, c, picked.name, dice_.one_of(picked.values));
-      return;
-    }
+    case choice:
+      return change_choice(c);
     case values:
       if (change_structure(c)) return;
       return change_values(c);
@@ -163,6 +160,16 @@ void Mutator::change(Case& c) {
     case seed:
       c.seed = dice_.bits() >> 32;
   }
+}
+
+void Mutator::change_choice(Case& c) {
+  const Choice picked = dice_.one_of(domain_.choices);
+  Value value = dice_.one_of(picked.values);
+  if (takes_any_count(picked) && dice_.percent(60)) {
+    const double from = std::get<double>(dice_.percent(50) ? value : c.choices.at(picked.name));
+    value = from + static_cast<double>(dice_.of_any_magnitude(32) * (dice_.percent(50) ? 1 : -1));
+  }
+  if (picked.allows(value)) c = with_choice(domain_, c, picked.name, value);
 }
 
 void Mutator::change_size(Case& c) {

@@ -50,6 +50,7 @@ class Mutator {
   // Makes a few random changes. False if they lead past the size limit.
   bool changes(Case& c);
   void change(Case& c);
+  void change_choice(Case& c);
   void change_size(Case& c);
   void change_values(Case& c);
   bool change_structure(Case& c);

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <memory>
 
 #include "cases/search/edit.hpp"
+#include "cases/structure.hpp"
 
 namespace warpcheck {
 namespace {
@@ -16,6 +18,39 @@ struct Field {
   int weight;
   std::int64_t least = 0;
 };
+
+// An attribute that counts something, such as an optimiser's step.
+void add_counts(const Domain& domain, const Case& c, std::vector<Field>& fields) {
+  for (const Choice& choice : domain.choices) {
+    if (!takes_any_count(choice)) continue;
+    const auto changed = [&](std::int64_t count) {
+      return with_choice(domain, c, choice.name, static_cast<double>(count));
+    };
+    const double count = std::get<double>(c.choices.at(choice.name));
+    if (std::abs(count) <= most_elements) fields.push_back({std::llround(count), changed, 6});
+  }
+}
+
+// Each index, offset or label of the structured inputs that are short enough to list.
+void add_indices(const Domain& domain, const Case& c, std::vector<Field>& fields) {
+  for (const TensorSpec* spec : domain.signature().tensors_of(c)) {
+    if (!spec->is_structured() || spec->kind == TensorKind::mask ||
+        !c.tensors.at(spec->name).file.empty() || count_elements(*spec, c) > most_listed) {
+      continue;
+    }
+    const auto numbers = std::make_shared<const WholeNumbers>(whole_numbers_of(*spec, c));
+    // A few stand for all, so that they do not crowd the sizes out.
+    const std::size_t stride = (numbers->size() + 7) / 8;
+    for (std::size_t i = 0; i < numbers->size(); i += stride) {
+      const auto changed = [&c, spec, numbers, i](std::int64_t value) {
+        Case other = c;
+        (other.tensors.at(spec->name).structure.listed = *numbers)[i] = value;
+        return other;
+      };
+      fields.push_back({(*numbers)[i], changed, 3});
+    }
+  }
+}
 
 std::vector<Field> fields_of(const Domain& domain, const Case& c) {
   std::vector<Field> fields;
@@ -45,6 +80,8 @@ std::vector<Field> fields_of(const Domain& domain, const Case& c) {
           {layout.pitch, changed(set_pitch), 2, layout.pitch - layout.tensor->placement.pad});
     if (layout.rank >= 1) fields.push_back({layout.misalignment, changed(set_misalignment), 1});
   }
+  add_counts(domain, c, fields);
+  add_indices(domain, c, fields);
   return fields;
 }
 
@@ -131,6 +168,27 @@ std::optional<Guess> guess_sizes(Dice& dice, const Domain& domain, const Case& c
                last != nullptr ? last->follow_ups + 1 : 0};
 }
 
+// Values close to `middle`. A threshold is often of a maximum or of all values, which then have to
+// lie on one side of it.
+Values values_near(Dice& dice, double middle, double reach) {
+  const std::int64_t side = dice.between(-1, 1);
+  return {.recipe = Recipe::uniform,
+          .low = middle - (side <= 0 ? reach : 0),
+          .high = middle + (side >= 0 ? reach : 0)};
+}
+
+// For a comparison of integers that are the elements of a tensor.
+std::optional<Case> guess_codes(Dice& dice, const Domain& domain, Case c, double wanted) {
+  std::vector<const TensorSpec*> drawn = domain.signature().tensors_of(c);
+  std::erase_if(drawn, [&](const TensorSpec* spec) {
+    return !spec->has_recipe() || !is_whole(spec->dtype_in(c));
+  });
+  if (drawn.empty()) return std::nullopt;
+  const double reach = std::ldexp(std::abs(wanted), -static_cast<int>(dice.between(0, 10)));
+  c.tensors.at(dice.one_of(drawn)->name).values = values_near(dice, wanted, std::max(reach, 1.0));
+  return c;
+}
+
 std::optional<Case> guess_values(Dice& dice, const Domain& domain, Case c, double seen,
                                  double wanted) {
   std::vector<const TensorSpec*> drawn = domain.signature().tensors_of(c);
@@ -142,8 +200,7 @@ std::optional<Case> guess_values(Dice& dice, const Domain& domain, Case c, doubl
   if (seen == 0 || wanted == 0 || dice.percent(40)) {
     // It is an element, or an element's magnitude.
     const double middle = dice.percent(75) ? wanted : -wanted;
-    const double reach = wanted == 0 ? std::abs(seen) * spread : std::abs(wanted) * spread;
-    values = {.recipe = Recipe::uniform, .low = middle - reach, .high = middle + reach};
+    values = values_near(dice, middle, std::abs(wanted == 0 ? seen : wanted) * spread);
     return c;
   }
   // It grows with some power of the elements, or of an attribute.
@@ -152,7 +209,7 @@ std::optional<Case> guess_values(Dice& dice, const Domain& domain, Case c, doubl
   const double factor = std::pow(std::abs(wanted / seen), power) *
                         (1 + spread / 64 * static_cast<double>(dice.between(-2, 2)));
   const Choice choice = domain.choices.empty() ? Choice{} : dice.one_of(domain.choices);
-  if (!choice.ranges.empty() && dice.percent(30)) {
+  if (!choice.ranges.empty() && !takes_any_count(choice) && dice.percent(30)) {
     Value& attribute = c.choices.at(choice.name);
     attribute = static_cast<double>(static_cast<float>(std::get<double>(attribute) * factor));
   } else {
@@ -163,6 +220,13 @@ std::optional<Case> guess_values(Dice& dice, const Domain& domain, Case c, doubl
 
 }  // namespace
 
+bool takes_any_count(const Choice& choice) {
+  return !choice.ranges.empty() && std::ranges::all_of(choice.values, [](const Value& value) {
+    const double* number = std::get_if<double>(&value);
+    return number != nullptr && *number == std::floor(*number);
+  });
+}
+
 std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
                                     const Comparison& comparison, const Grains& grains) {
   double a = comparison.a;
@@ -170,6 +234,10 @@ std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case
   if (comparison.bytes != 0) {
     // Two such numbers are more likely the bits of floats than sizes.
     const bool are_floats = comparison.bytes == 4 && std::min(std::abs(a), std::abs(b)) > 0x1p26;
+    if (!are_floats && dice.percent(50)) {
+      if (const std::optional<Case> other = guess_codes(dice, domain, c, dice.percent(80) ? a : b))
+        return Guess{*other, comparison};
+    }
     if (!are_floats) return guess_sizes(dice, domain, c, comparison, grains, nullptr);
     a = reinterpret_bits<float>(static_cast<std::int32_t>(a));
     b = reinterpret_bits<float>(static_cast<std::int32_t>(b));

@@ -22,9 +22,13 @@ struct Guess {
   int follow_ups = 0;  // How many guesses at the same comparison led to it.
 };
 
-// Nothing says where a compared value came from, so this guesses: an integer from a size, a stride
-// or an address, and a real from a tensor's values or an attribute. The result may lie outside the
-// domain. May throw UsageError.
+// Whether it is an attribute with a range, of which only whole numbers are drawn. A kernel may take
+// it as an integer, so no other number is tried.
+bool takes_any_count(const Choice& choice);
+
+// Nothing says where a compared value came from, so this guesses: an integer from a size, a stride,
+// an address, a count, an index or a tensor of integers, and a real from a tensor's values or an
+// attribute. The result may lie outside the domain. May throw UsageError.
 std::optional<Guess> guess_case_for(Dice& dice, const Domain& domain, const Case& c,
                                     const Comparison& comparison, const Grains& grains);
 

@@ -2,7 +2,6 @@
 
 #include <cuda.h>
 
-#include <array>
 #include <boost/core/demangle.hpp>
 
 #include "cases/installation.hpp"
@@ -42,7 +41,8 @@ void offer_module(const void* function, std::string source) {
   offers[function] = std::move(source);
 }
 
-Twins::Twins(Target& target, std::set<std::string>& notes) : target_(target), notes_(notes) {
+Twins::Twins(Target& target, std::set<std::string>& notes)
+    : target_(target), notes_(notes), compiler_(target.device().capability) {
   the_twins = this;
   if (const auto reason = redirect_launches(on_launch))
     notes_.insert("device code is not instrumented: " + *reason);
@@ -68,11 +68,16 @@ void Twins::watch(bool is_on) {
   mode_ = is_on ? watching : idle;
 }
 
-bool Twins::load(const std::string& library, Reach& news) {
+bool Twins::load(const std::string& library, bool waits, Reach& news) {
   bool has_any = false;
   for (const auto& [kernel, name] : watched_) {
     Twin& twin = twins_[kernel];
-    if (twin.name != name || has_offer(kernel)) make_twin(twin = {name}, kernel, library, news);
+    if (twin.name != name || has_offer(kernel))
+      start_compiling(twin = {name}, kernel, library, news);
+    if (twin.compiled.valid() &&
+        (waits || twin.compiled.wait_until(std::chrono::steady_clock::time_point()) ==
+                      std::future_status::ready))
+      finish_compiling(twin, kernel, news);
     if (twin.function == nullptr) continue;
     has_any = true;
     // A launcher may raise this before any launch.
@@ -84,48 +89,38 @@ bool Twins::load(const std::string& library, Reach& news) {
   return has_any;
 }
 
-void Twins::make_twin(Twin& twin, void* kernel, const std::string& library, Reach& news) {
-  std::string obstacle;
-  if (std::string offered = take_offer(kernel); !offered.empty()) {
-    obstacle = compile(twin, kernel, Module(offered));
-    news.modules.insert(std::move(offered));
-  } else if (!is_python_file(library)) {
-    const auto& kernels = libraries_.try_emplace(library, library, target_.device().capability)
-                              .first->second.kernels();
-    if (kernels.empty()) notes_.insert("device code is not instrumented: the plug-in has no PTX");
-    // Any other is from a library such as cuBLAS.
-    if (kernels.contains(twin.name)) obstacle = compile(twin, kernel, *kernels.at(twin.name));
-  }
+void Twins::start_compiling(Twin& twin, void* kernel, const std::string& library, Reach& news) {
+  const std::string offered = take_offer(kernel);
+  if (offered.empty() && is_python_file(library)) return;
+  if (!offered.empty()) news.modules.insert(offered);
+  const int threads = attribute_of(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).value_or(1024);
+  twin.compiled = compiler_.start({twin.name, threads, offered, library});
+}
+
+void Twins::finish_compiling(Twin& twin, void* kernel, Reach& news) {
+  CompiledTwin compiled = twin.compiled.get();
+  if (!compiled.library_has_ptx)
+    notes_.insert("device code is not instrumented: the plug-in has no PTX");
+  twin.code = std::move(compiled.code);
+  const std::string obstacle =
+      compiled.image.empty() ? twin.code.obstacle : load_image(twin, kernel, compiled.image);
   if (obstacle.empty()) return;
   notes_.insert(text("{} is not instrumented: {}", short_name_of(twin.name), obstacle));
   news.unseen.insert(twin.name);
 }
 
 // Returns why it failed, if it did.
-std::string Twins::compile(Twin& twin, void* kernel, const Module& module) {
-  if (module.kernel(twin.name) == nullptr) return "its PTX has no kernel of that name";
-  twin.code =
-      instrument(module, twin.name,
-                 attribute_of(kernel, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK).value_or(1024));
-  if (!twin.code.obstacle.empty()) return twin.code.obstacle;
-
-  std::array<char, 512> log{};
-  std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
+std::string Twins::load_image(Twin& twin, void* kernel, const std::string& image) {
   CUmodule loaded = nullptr;  // It stays until the worker ends.
   CUfunction function = nullptr;
   CUdeviceptr records = 0;
-  CUresult status = WARPCHECK_DRIVER(cuModuleLoadDataEx)(
-      &loaded, std::exchange(twin.code.text, "").c_str(), 2, options.data(), values.data());
+  CUresult status = WARPCHECK_DRIVER(cuModuleLoadData)(&loaded, image.data());
   if (status == CUDA_SUCCESS)
     status = WARPCHECK_DRIVER(cuModuleGetFunction)(&function, loaded, twin.name.c_str());
   if (status == CUDA_SUCCESS)
     status = WARPCHECK_DRIVER(cuModuleGetGlobal)(&records, nullptr, loaded, records_name);
-  if (status != CUDA_SUCCESS) {
-    const std::string_view said = log.data();
-    return text("the driver gave error {} for its PTX. {}", static_cast<int>(status),
-                said.substr(0, said.find('\n')));
-  }
+  if (status != CUDA_SUCCESS)
+    return text("the driver gave error {} as it loaded the twin", static_cast<int>(status));
   constexpr auto large_clusters = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
   if (attribute_of(kernel, large_clusters) == 1)
     WARPCHECK_DRIVER(cuFuncSetAttribute)(function, large_clusters, 1);

@@ -1,18 +1,18 @@
 // Launches kernels' twins in their place, whoever launches them: the runtime API or Triton.
 //
-// A launch is first watched, to learn its kernels. Their twins are loaded afterwards, since CUPTI's
-// callbacks may not call the driver. In the next launch CUPTI swaps each kernel for its twin.
+// A launch is first watched, to learn its kernels. Their twins are compiled afterwards, on another
+// thread. Once they are loaded, CUPTI swaps each kernel of a launch for its twin.
 #pragma once
 
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <string>
 
-#include "coverage/ptx/embedded.hpp"
-#include "coverage/ptx/instrument.hpp"
+#include "coverage/ptx/twin_compiler.hpp"
 #include "coverage/reach.hpp"
 #include "targets/target.hpp"
 
@@ -33,8 +33,9 @@ class Twins {
   // Turning it on forgets the kernels that were watched before.
   void watch(bool is_on);
   // Loads the watched kernels' twins, from the library's PTX or from offered modules. Adds to
-  // `news` what it learns of kernels that are new to it. False if none has a twin.
-  bool load(const std::string& library, Reach& news);
+  // `news` what it learns of kernels that are new to it. False if none has a twin. Unless it
+  // `waits`, it leaves out those that are still being compiled.
+  bool load(const std::string& library, bool waits, Reach& news);
   // Calls `launch`, which must wait for its kernels, with the twins in their place.
   Reading run(const std::function<void()>& launch);
 
@@ -45,15 +46,17 @@ class Twins {
     void* records = nullptr;
     int shared_bytes = 0;  // The dynamic shared memory that it is allowed.
     Instrumented code;
+    std::future<CompiledTwin> compiled;  // Until it is loaded.
   };
 
   static void* on_launch(const char* name, void* function);
-  void make_twin(Twin& twin, void* kernel, const std::string& library, Reach& news);
-  std::string compile(Twin& twin, void* kernel, const Module& module);
+  void start_compiling(Twin& twin, void* kernel, const std::string& library, Reach& news);
+  void finish_compiling(Twin& twin, void* kernel, Reach& news);
+  static std::string load_image(Twin& twin, void* kernel, const std::string& image);
 
   Target& target_;
   std::set<std::string>& notes_;
-  std::map<std::string, Embedded> libraries_;
+  TwinCompiler compiler_;
 
   std::mutex mutex_;  // A subject may launch from any thread.
   enum { idle, watching, swapping } mode_ = idle;

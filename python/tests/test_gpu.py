@@ -91,6 +91,6 @@ def test_coverage_names_a_line_of_triton() -> None:
 
 
 def test_a_comparison_in_triton_guides_a_campaign() -> None:
-    words = "spoils_one_size", SUBJECTS / "triton_branches.py", "--instrument", "--seed", 1
+    words = "spoils_one_size", SUBJECTS / "triton_branches.py", "--seed", 1
     result = report("fuzz", *words, "--time", "20s", "--shrink-time", 0)["spoils_one_size"]
     assert result["findings"][0]["case"]["dims"] == {"N": 40961}, result["text"]

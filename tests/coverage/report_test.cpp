@@ -91,7 +91,7 @@ using Twins = DeviceCode;
 
 TEST_P(Twins, LeadACampaignToASizeAndToValues) {
   for (const char* subject : {"one_size", "some_values"}) {
-    const Result result = run_here(text("fuzz {0} --instrument --time 2s --out {0}", subject));
+    const Result result = run_here(text("fuzz {0} --time 4s --out {0}", subject));
     EXPECT_EQ(result.code, 1) << result.err;
   }
 }

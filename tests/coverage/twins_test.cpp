@@ -57,7 +57,7 @@ TEST(GpuTwins, RecordWhatTheKernelCompares) {
   launch(1, 1);
   twins.watch(false);
   Reach news;
-  ASSERT_TRUE(twins.load("subjects.py", news)) << join({notes.begin(), notes.end()});
+  ASSERT_TRUE(twins.load("subjects.py", true, news)) << join({notes.begin(), notes.end()});
 
   const ptx::Reading reading = twins.run([&] { launch(77, -2.5F); });
   std::vector<std::tuple<double, double, int, bool>> seen;
