@@ -10,6 +10,7 @@
 
 #include "cases/installation.hpp"
 #include "support/text.hpp"
+#include "workers/shared_search.hpp"
 
 namespace warpcheck {
 namespace {
@@ -209,6 +210,8 @@ class Parser {
                     "Regression cases; default the project's corpus/regressions; may repeat")
         ->type_name("PATH")
         ->allow_extra_args(false);
+    check.jobs = usual_host_jobs();
+    add_jobs(command, "Workers on the host; default one for each core", check.jobs);
     add_coverage_flag(command);
     add_search(command);
   }
@@ -268,8 +271,9 @@ class Parser {
         ->allow_extra_args(false);
     command.add_flag("--minimize", fuzz.minimizes, "Remove the corpus's cases that add nothing")
         ->excludes("--time");
-    command.add_flag("--instrument", fuzz.instruments,
-                     "On cuda, let instrumented copies of the kernels guide it");
+    command.add_flag_callback(
+        "--no-instrument", [&fuzz] { fuzz.instruments = false; },
+        "On cuda, launch no instrumented copies of the kernels to guide it");
     add_coverage_flag(command);
     add_search(command);
   }

@@ -22,10 +22,11 @@ struct RunOptions {
   bool details = false;
   // Launches once on unwritten outputs and judges nothing, for a sanitizer to watch.
   bool launch_only = false;
-  bool for_memcheck = false;         // That sanitizer is told where each tensor ends.
-  bool covers = false;               // If the case passes, the worker reports what it reached.
-  bool guides = false;               // On `cuda`, the worker reads the device code's comparisons.
-  std::string dump;                  // A safetensors file to write.
+  bool for_memcheck = false;     // That sanitizer is told where each tensor ends.
+  bool covers = false;           // If the case passes, the worker reports what it reached.
+  bool guides = false;           // On `cuda`, the worker reads the device code's comparisons.
+  bool waits_for_twins = false;  // Otherwise `guides` goes without those that are being compiled.
+  std::string dump;              // A safetensors file to write.
   std::optional<Contract> contract;  // Judges by this, and not by the subject's own.
   // Failures that the run goes on past, so that they hide no other.
   std::vector<FailureKind> known;
@@ -47,6 +48,8 @@ class Runner {
 
   // Told the staged case while the subject's code may be running, and null while it is not.
   std::function<void(const StagedCase*)> on_subject = [](const StagedCase*) {};
+  // For other work, while the device fills a case's inputs. It is called once at most.
+  std::function<void()> meanwhile = [] {};
   // Told true before a case's first launch, and false once that has ended.
   std::function<void(bool)> on_first_launch = [](bool) {};
   // Told of a case that has not failed, while its tensors are still in place. The function launches

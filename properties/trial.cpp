@@ -62,6 +62,7 @@ Ending Trial::set_up() {
 
 Ending Trial::first_launch() {
   staged.prepare(latest_poison = poison, !options.launch_only);
+  std::exchange(runner.meanwhile, [] {})();
   filled = staged.read_records();
   checksum_ = input_checksum(staged, filled);
   std::vector<StoredTensor> dump;

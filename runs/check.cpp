@@ -8,6 +8,7 @@
 #include "runs/regressions.hpp"
 #include "runs/stored_case.hpp"
 #include "support/text.hpp"
+#include "workers/shared_search.hpp"
 
 namespace warpcheck {
 namespace {
@@ -53,6 +54,7 @@ class Search {
                                                      : default_cases(run.supervisor.setup.target))),
         seconds_(options.seconds.value_or(1e18)),
         stops_at_finding_(options.stops_at_finding),
+        jobs_(run.supervisor.setup.target == WARPCHECK_TARGET_HOST ? options.jobs : 1),
         request_{.options = {.properties = run.common.properties, .covers = run.common.covers},
                  .settings = options.settings,
                  .seed = options.seed,
@@ -67,14 +69,16 @@ class Search {
   // Whether there is reason to go on.
   bool runs_to_a_failure() {
     request_.first = counts_.total();
-    request_.count = goal_ > 0 ? goal_ - request_.first : std::numeric_limits<std::int64_t>::max();
+    request_.count =
+        (goal_ > 0 ? goal_ : std::numeric_limits<std::int64_t>::max()) - request_.first;
     request_.seconds = seconds_ - watch_.seconds();
-    const auto show_progress = [&](const Progress& progress) {
-      Counts so_far = progress.counts;
+    const auto show_progress = [&](Counts so_far) {
       so_far.add(counts_);
       run_.observer.on_progress(run_.subject.name, so_far, goal_);
     };
-    const Batch batch = run_.supervisor.run(run_.subject, request_, {show_progress});
+    const SharedBatch found =
+        search_together(run_.supervisor, run_.subject, request_, jobs_, show_progress);
+    const Batch& batch = found.batch;
     run_.accepted.add(batch.expected);
     counts_.add(batch.counts);
     if (!batch.last.failed()) return batch.is_cut_short;
@@ -95,10 +99,9 @@ class Search {
     Investigation investigation = run_.investigation(plan_.domain);
     investigation.earlier_cases = [&](std::int64_t count) {
       std::vector<Case> cases;
-      for (std::int64_t index = std::max(request_.first, batch.index - count); index < batch.index;
-           ++index) {
-        cases.push_back(generator.at(index));
-      }
+      for (auto i = std::max<std::int64_t>(std::ssize(found.earlier) - count, 0);
+           i < std::ssize(found.earlier); ++i)
+        cases.push_back(generator.at(found.earlier[i]));
       return cases;
     };
     run_.investigate(
@@ -146,6 +149,7 @@ class Search {
   const std::int64_t goal_;  // 0 where only time ends the search.
   const double seconds_;
   const bool stops_at_finding_;
+  const int jobs_;
   GeneratedCases request_;
   const Stopwatch watch_;
   std::vector<Failure> in_side_outputs_;  // Of the findings so far.

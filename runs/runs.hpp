@@ -32,6 +32,7 @@ struct CheckOptions {
   // Files and folders of regression cases. With none, they are looked for in the project.
   std::vector<std::string> corpus;
   bool stops_at_finding = false;  // Even at one that says nothing of most cases.
+  int jobs = 1;                   // Workers on `host`.
 };
 
 struct ReplayOptions {

@@ -106,8 +106,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reach, points, modules, unseen)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expected, property, when, reason, tensor, met, failed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, name, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunOptions, properties, always_stream, details, launch_only,
-                                   for_memcheck, covers, guides, dump, contract, known, keeps,
-                                   attributes)
+                                   for_memcheck, covers, guides, waits_for_twins, dump, contract,
+                                   known, keeps, attributes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GivenCases, options, cases, repeat, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GeneratedCases, options, settings, without_large, seed, first,
                                    count, seconds, expected)

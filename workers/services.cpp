@@ -33,10 +33,14 @@ Outcome run_cases(Worker& worker, const LoadedSubject& subject, const GeneratedC
   const Expectations expectations(wanted.expected, subject.domain);
   Progress& progress = worker.progress;
   const Stopwatch watch;
+  std::optional<Case> next;
   for (std::int64_t i = 0; i < wanted.count && (i == 0 || watch.seconds() < wanted.seconds); ++i) {
     progress.index = wanted.first + i;
-    const Case c = generator.at(wanted.first + i);
-    Outcome outcome = worker.run(subject, c, expectations.going_past(c, wanted.options));
+    const Case c = next ? *std::exchange(next, std::nullopt) : generator.at(wanted.first + i);
+    const auto draw_next = [&] {
+      if (i + 1 < wanted.count) next = generator.at(wanted.first + i + 1);
+    };
+    Outcome outcome = worker.run(subject, c, expectations.going_past(c, wanted.options), draw_next);
     if (outcome.ends_worker) return outcome;
     if (!expectations.count(c, outcome, progress.expected) && outcome.failed()) return outcome;
     progress.counts.add(outcome);

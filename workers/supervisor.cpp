@@ -44,7 +44,24 @@ Outcome outcome_of_death(const LastWords& last, int status) {
 }  // namespace
 
 Supervisor::Supervisor(Setup given, double launch_seconds)
-    : setup(std::move(given)), catalog(catalog_for(setup)), timeout(launch_seconds) {}
+    : setup(std::move(given)),
+      shared_catalog(new Catalog(catalog_for(setup))),
+      timeout(launch_seconds) {}
+
+Supervisor::Supervisor(Setup given, std::shared_ptr<const Catalog> loaded, double launch_seconds)
+    : setup(std::move(given)), shared_catalog(std::move(loaded)), timeout(launch_seconds) {}
+
+std::unique_ptr<Supervisor> Supervisor::helper() const {
+  std::unique_ptr<Supervisor> other(new Supervisor(setup, shared_catalog, timeout));
+  other->uninstrumented_ = uninstrumented_;
+  return other;
+}
+
+void Supervisor::take_over_from(const Supervisor& helper) {
+  notes_.insert(helper.notes_.begin(), helper.notes_.end());
+  uninstrumented_.insert(helper.uninstrumented_.begin(), helper.uninstrumented_.end());
+  for (const auto& [library, reach] : helper.reaches) reaches[library].add(reach);
+}
 
 const Reply& Supervisor::greeting() {
   if (!greeting_) start();

@@ -67,6 +67,11 @@ class Supervisor {
   Outcome run_sanitized(const LoadedSubject& subject, const Attempt& attempt,
                         const std::string& tool);
 
+  // Another for the same subjects, which any thread may use. This one must outlive it.
+  std::unique_ptr<Supervisor> helper() const;
+  // Takes the notes and the coverage that a helper has gathered.
+  void take_over_from(const Supervisor& helper);
+
   // The next case runs in a new process.
   void restart() { worker_.reset(); }
 
@@ -80,11 +85,14 @@ class Supervisor {
 
   std::function<bool()> is_interrupted = [] { return false; };
   const Setup setup;
-  const Catalog catalog;
+  const std::shared_ptr<const Catalog> shared_catalog;
+  const Catalog& catalog = *shared_catalog;
   const double timeout;
   Reaches reaches;  // Of the cases whose options had `covers`.
 
  private:
+  Supervisor(Setup given, std::shared_ptr<const Catalog> loaded, double launch_seconds);
+
   const Reply& greeting();
   std::unique_ptr<WorkerProcess> spawn(const Command& launcher = {}) const;
   void start();

@@ -56,7 +56,8 @@ Reply Worker::reply_with(Outcome outcome) {
   return reply;
 }
 
-Outcome Worker::run(const LoadedSubject& subject, const Case& c, const RunOptions& options) {
+Outcome Worker::run(const LoadedSubject& subject, const Case& c, const RunOptions& options,
+                    const std::function<void()>& meanwhile) {
   // A multiply-add of a matrix product costs far less than an element that is loaded.
   const Signature& signature = subject.operation->signature;
   progress.work = std::max(largest_tensor(signature, c), cost_of_oracle(signature, c) / 16);
@@ -71,25 +72,26 @@ Outcome Worker::run(const LoadedSubject& subject, const Case& c, const RunOption
     if (!begins) on_first_launch(false);
   };
   runner.on_no_failure = [&](const Outcome& outcome, const std::function<bool()>& launch_again) {
-    if (records) record(subject, outcome, options.covers, launch_again);
+    if (records) record(subject, outcome, options, launch_again);
   };
+  runner.meanwhile = meanwhile;
   return runner.run(subject, c, options);
 }
 
 // A twin that fails may leave anything behind, and no later case must meet that. So the worker ends
 // at once, and the supervisor knows from `is_recording` that the subject is not to blame.
-void Worker::record(const LoadedSubject& subject, const Outcome& outcome, bool covers,
+void Worker::record(const LoadedSubject& subject, const Outcome& outcome, const RunOptions& options,
                     const std::function<bool()>& launch_again) try {
   Recorder& recorder =
       *recorder_;  // NOLINT(bugprone-unchecked-optional-access): `run` has made it.
   const Stopwatch watch;
   progress.is_recording = true;
-  reading = recorder.read(subject, [&] {
+  reading = recorder.read(subject, options.covers || options.waits_for_twins, [&] {
     if (!launch_again()) throw UsageError("its launch was refused");
   });
   progress.is_recording = false;
   recording_seconds += watch.seconds();
-  if (!covers || outcome.verdict != Verdict::passed) return;
+  if (!options.covers || outcome.verdict != Verdict::passed) return;
   if (const std::optional<Reach> news = recorder.news(subject, reading.points))
     send_line(worker_socket, reach_mark + encode(*news));
 } catch (const std::exception& error) {

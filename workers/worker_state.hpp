@@ -17,7 +17,10 @@ class Worker {
 
   Reply greeting() const;
 
-  Outcome run(const LoadedSubject& subject, const Case& c, const RunOptions& options);
+  // `meanwhile` is as the runner's.
+  Outcome run(
+      const LoadedSubject& subject, const Case& c, const RunOptions& options,
+      const std::function<void()>& meanwhile = [] {});
   // With the subject's remarks since the last one.
   Reply reply_with(Outcome outcome);
   // For the supervisor's Watcher, while a service runs. It must hold no line break.
@@ -37,7 +40,7 @@ class Worker {
   double recording_seconds = 0;  // That all readings have taken.
 
  private:
-  void record(const LoadedSubject& subject, const Outcome& outcome, bool covers,
+  void record(const LoadedSubject& subject, const Outcome& outcome, const RunOptions& options,
               const std::function<bool()>& launch_again);
 
   std::optional<Recorder> recorder_;
