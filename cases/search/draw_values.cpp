@@ -61,6 +61,10 @@ Values draw_codes(Dice& dice, const Signature& signature, const TensorSpec& spec
   const Dtype dtype = spec.dtype_in(c);
   if (dtype == Dtype::e8m0) {
     const int reach = dice.weighted<int>({{1, 3}, {4, 4}, {20, 2}, {128, 1}});
+    // The last code is NaN, which a kernel that shifts it into a float's exponent reads as
+    // infinity.
+    if (common_recipe == Recipe::special)
+      return {.recipe = Recipe::special, .low = 0.5, .high = 4, .density = 0.25};
     return {.recipe = Recipe::wide, .low = power_of_two(-reach), .high = power_of_two(reach)};
   }
   if (sharp)

@@ -44,6 +44,19 @@ Layout Exhibit::layout_of(const std::string& tensor) const {
 }
 
 const Bounds& Exhibit::bounds_of(const Case& other, const NameMap<double>& attributes) const {
+  // An oracle may read an output, such as the scale that a quantiser chose. With no launch that
+  // holds poison, and the bounds then mean nothing. The exhibit's own case shows whether they do.
+  static const Bounds none;
+  const auto are_alike = [](const WarpcheckBound& a, const WarpcheckBound& b) {
+    return a.value == b.value || (is_nan(a.value) && is_nan(b.value)) ||
+           std::abs(a.value - b.value) <= std::abs(b.error);
+  };
+  if (!std::ranges::equal(unlaunched_bounds_of(c, {}), bounds, are_alike)) return none;
+  return unlaunched_bounds_of(other, attributes);
+}
+
+const Bounds& Exhibit::unlaunched_bounds_of(const Case& other,
+                                            const NameMap<double>& attributes) const {
   const auto [entry, is_new] =
       other_bounds_.try_emplace({case_to_text(other, domain()), attributes});
   if (is_new) {

@@ -24,7 +24,7 @@ class Exhibit {
   Layout layout_of(const std::string& tensor) const;
 
   // What the oracle gives for another case of this shape, which need not be in the domain. Empty if
-  // it has no such output. Nothing is launched.
+  // it has no such output, or cannot tell without a launch. Nothing is launched.
   const Bounds& bounds_of(const Case& other, const NameMap<double>& attributes = {}) const;
 
   bool is_wrong(std::size_t element) const {
@@ -43,6 +43,8 @@ class Exhibit {
   FinalRounding rounding{};
 
  private:
+  const Bounds& unlaunched_bounds_of(const Case& other, const NameMap<double>& attributes) const;
+
   const Investigation* with_ = nullptr;
   mutable std::map<std::pair<std::string, NameMap<double>>, Bounds> other_bounds_;
 };

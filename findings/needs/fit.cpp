@@ -105,9 +105,17 @@ class CandidateTerms {
     }
   }
 
-  // Of a few words, every subset. Of many: each one, all but each, and all that have failed. A
-  // fault shows more or less often with a number's size, so of numbers only the default and 0 are
-  // special.
+  // A fault shows more or less often with a number's size, so only 0 and the default can be
+  // special. A default at one end of the values is just the least or the greatest, unless it turns
+  // something off, as 1 and -1 do.
+  static bool is_special_number(const std::vector<Value>& values, std::size_t i) {
+    const double number = std::get<double>(values[i]);
+    if (i != 0 || number == 0) return number == 0;
+    const auto [least, greatest] = std::ranges::minmax(values);
+    return std::abs(number) == 1 || (least < values[i] && values[i] < greatest);
+  }
+
+  // Of a few words, every subset. Of many: each one, all but each, and all that have failed.
   void add_subsets(const std::vector<Value>& values) {
     const std::size_t count = std::min<std::size_t>(values.size(), 52);
     const bool is_number = std::holds_alternative<double>(values.front());
@@ -118,7 +126,7 @@ class CandidateTerms {
     std::uint64_t failed = 0;
     for (std::size_t i = 0; i < count; ++i) {
       const std::uint64_t one = std::uint64_t{1} << i;
-      if (!is_number || i == 0 || values[i] == Value(0.0)) subsets.insert({one, all ^ one});
+      if (!is_number || is_special_number(values, i)) subsets.insert({one, all ^ one});
       failed |= failing_.contains(static_cast<double>(i)) ? one : 0;
     }
     // An option, such as a block's size, selects code.
