@@ -9,10 +9,8 @@ It needs PyTorch and safetensors. Both tests use fixed shapes and normal values 
 """
 
 import itertools
-import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -33,7 +31,6 @@ VARIATIONS: list[dict[str, Any]] = [
     {"mask": "bool"},
 ]
 PAGED_VARIATIONS: list[dict[str, Any]] = [{}, {"window_left": 40}, {"softcap": 30}]
-JOBS = 4  # Most of a job's time on a GPU is the start of its worker.
 HALVES = ["f16", "bf16"]
 
 
@@ -91,20 +88,14 @@ def main() -> None:
         cases = list(cases_of(operation))
         return {i: rejections(cases[i], dump) for i, dump in specimens.dumps(plugin, name, cases)}
 
-    def first_finding(name: str) -> int:
-        with tempfile.TemporaryDirectory() as out:
-            options = "--seed=1", "--shrink-time=0", f"--out={out}"
-            (result,) = specimens.run("check", "zoo", name, *options)
-        first = min((each["cases_until"] for each in result["findings"]), default=0)
-        print(name, f"fails at case {first}" if first else "passes", file=sys.stderr, flush=True)
-        return first
-
     zoo = specimens.subjects("zoo", "attention")
-    with ThreadPoolExecutor(JOBS) as pool:
-        first_findings = dict(zip(dict(zoo), pool.map(first_finding, dict(zoo)), strict=True))
-        count = sum(map(bool, first_findings.values()))
-        print(f"warpcheck catches {count} of {len(zoo)}.\n", flush=True)
-        by_rules = list(pool.map(lambda subject: verdicts("zoo", *subject), zoo))
+    with tempfile.TemporaryDirectory() as out:
+        options = "--seed=1", "--shrink-time=0", f"--out={out}"
+        first_findings = {
+            result["name"]: min((each["cases_until"] for each in result["findings"]), default=0)
+            for result in specimens.run("check", "zoo", *dict(zoo), *options)
+        }
+    print(f"warpcheck catches {sum(map(bool, first_findings.values()))} of {len(zoo)}.\n", flush=True)
 
     twins = {
         operation: verdicts("controls", f"control_{operation}_skeleton", operation)
@@ -116,7 +107,8 @@ def main() -> None:
         counts = [sum(each[rule] for each in found.values()) for rule in range(2)]
         print(f"| `control_{operation}_skeleton` | {len(found)} | {counts[0]} | {counts[1]} | |")
     caught = []
-    for (name, operation), found in zip(zoo, by_rules, strict=True):
+    for name, operation in zoo:
+        found = verdicts("zoo", name, operation)
         # Where a rule also rejects the kernel without its fault, it has not found the fault.
         counts = [
             sum(each[rule] and not twins[operation][i][rule] for i, each in found.items())

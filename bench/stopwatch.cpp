@@ -1,4 +1,4 @@
-// Times production subjects on the cases of a file, for bench/speed, and prints a JSON object.
+// Times production subjects for bench/speed, and prints a JSON object.
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
@@ -8,6 +8,7 @@
 
 #include "cases/case_file.hpp"
 #include "cases/case_json.hpp"
+#include "cases/search/generator.hpp"
 #include "properties/runner.hpp"
 #include "reports/failure_words.hpp"
 #include "support/clock.hpp"
@@ -20,11 +21,13 @@ constexpr unsigned checked = bit_of(Property::accuracy) | bit_of(Property::memor
 
 class Timer {
  public:
-  Timer(WarpcheckTarget kind, const std::string& file, double seconds)
+  Timer(WarpcheckTarget kind, double seconds)
       : target_(kind == WARPCHECK_TARGET_CUDA ? make_cuda_target() : make_host_target()),
         catalog_(kind, {installation_of_executable().library_folder() / "libwarpcheck_vendor.so"},
                  true),
-        seconds_(seconds) {
+        seconds_(seconds) {}
+
+  void read_cases(const std::string& file) {
     for (const CaseDocument& document : read_case_documents(file)) {
       const LoadedSubject& subject = catalog_.subject(subject_named_by(*document.json, catalog_));
       cases_.emplace_back(&subject, case_from_json(*document.json, subject));
@@ -41,14 +44,33 @@ class Timer {
             {"bytes", tensor_bytes(*cases_.front().first, cases_.front().second)}};
   }
 
-  // The mean of a checked case, of one under all four properties, and of each step of the first.
-  Json checks() {
+  // The mean seconds of each step, over the cases that `check --property accuracy --seed 1` draws.
+  Json steps(const std::string& name, const std::vector<Setting>& settings) {
+    const LoadedSubject& subject = catalog_.subject(name);
+    const Generator generator(subject, narrowed(subject, settings), target_->device(), 1);
+    std::vector<std::pair<const char*, double>> totals;
+    std::size_t step = 0;
+    Stopwatch lap;
+    const auto end_step = [&](const char* its_name) {
+      if (step == totals.size()) totals.emplace_back(its_name, 0);
+      totals[step++].second += std::exchange(lap, {}).seconds();
+    };
     Runner runner(*target_, target_->free_bytes());
-    const double three = per_case(runner, {.properties = checked | bit_of(Property::determinism)});
-    const double four = per_case(runner, {.always_stream = true});
-    return {{"seconds", per_case(runner, {.properties = checked})},
-            {"all_properties", three + (four - three) / cases_per_stream_check},
-            {"steps", steps(*cases_.front().first, cases_.front().second)}};
+    runner.on_first_launch = [&](bool begins) { end_step(begins ? "Filling" : "The kernel"); };
+    std::int64_t count = 0;
+    for (const Stopwatch all; count == 0 || all.seconds() < seconds_; step = 0) {
+      const Case c = generator.at(count++);
+      end_step("Drawing the case");
+      runner.meanwhile = [&] {
+        if (target_->executor().on_gpu) end_step("Placing");
+      };
+      const Outcome outcome = runner.run(subject, c, {.properties = bit_of(Property::accuracy)});
+      if (!has_passed(outcome)) throw UsageError(name + ": " + why_not_passed(outcome));
+      end_step("Oracle and judge");
+    }
+    Json means;
+    for (const auto& [each, seconds] : totals) means[each] = seconds / static_cast<double>(count);
+    return means;
   }
 
   // For each case, the subject's launch alone. One that does not pass gets a reason instead.
@@ -149,19 +171,6 @@ class Timer {
     return seconds / static_cast<double>(cases_.size());
   }
 
-  // Each step is waited for, so on a GPU they add up to more than a case.
-  Json steps(const LoadedSubject& subject, const Case& c) const {
-    Prepared prepared(*target_, subject, c);
-    StagedCase& staged = prepared.staged;
-    const Contract contract = subject.contract(staged.binding.call);
-    Json steps;
-    steps["fill"] = median_seconds([&] { staged.prepare(poisons[0]); });
-    steps["launch"] = median_seconds([&] { prepared.launch(); });
-    steps["inspect"] = median_seconds([&] { staged.inspect(); });
-    steps["oracle and judge"] = median_seconds([&] { staged.judge(contract); });
-    return steps;
-  }
-
   // A graph of several launches leaves the CPU's share out.
   double launch_seconds(const LoadedSubject& subject, const Case& c) const {
     Prepared prepared(*target_, subject, c);
@@ -185,20 +194,24 @@ class Timer {
 int main(int count, char** words) {
   try {
     std::string what;
-    std::string file;
+    std::string input;
+    std::vector<std::pair<std::string, std::string>> pairs;
     bool on_host = false;
     double seconds = 0.3;
     CLI::App app("Times production subjects. bench/speed runs it.");
-    app.add_option("what", what)
-        ->required()
-        ->check(CLI::IsMember({"checks", "growth", "launches"}));
-    app.add_option("cases", file)->required();
+    app.add_option("what", what)->required()->check(CLI::IsMember({"steps", "growth", "launches"}));
+    app.add_option("input", input, "A subject for steps, and otherwise a case file")->required();
+    app.add_option("--set", pairs, "For steps: a name, and its values as for check");
     app.add_flag("--host", on_host, "Use no GPU");
-    app.add_option("--seconds", seconds, "Of repeats, for each median");
+    app.add_option("--seconds", seconds, "Of cases, or of repeats for each median");
     CLI11_PARSE(app, count, words);
-    warpcheck::stopwatch::Timer timer(on_host ? WARPCHECK_TARGET_HOST : WARPCHECK_TARGET_CUDA, file,
+    std::vector<warpcheck::Setting> settings;
+    settings.reserve(pairs.size());
+    for (const auto& [name, values] : pairs) settings.push_back({name, values});
+    warpcheck::stopwatch::Timer timer(on_host ? WARPCHECK_TARGET_HOST : WARPCHECK_TARGET_CUDA,
                                       seconds);
-    const warpcheck::Json result = what == "checks"   ? timer.checks()
+    if (what != "steps") timer.read_cases(input);
+    const warpcheck::Json result = what == "steps"    ? timer.steps(input, settings)
                                    : what == "growth" ? timer.growth()
                                                       : timer.launches();
     std::puts(result.dump().c_str());

@@ -25,6 +25,7 @@ PARTS = {
     "references": _references,
     "compare": comparing.compared_problems,
     "commands": harness.commands,
+    "host": harness.host_commands,
     "growth": harness.growth,
     "kernels": kernels.bandwidth,
     "training": training.bandwidth,

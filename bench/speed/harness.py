@@ -1,14 +1,17 @@
 """The harness's speed: checked cases, whole commands, and growth with a case's size."""
 
 import json
+import os
 import random
 import subprocess
 import time
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import peers
 import workloads
 from setting import Bench, print_head, print_row, shape, verdict
+from workloads import Workload
 
 VERDICTS = "passed", "undecided"
 
@@ -22,31 +25,39 @@ def _small_shapes() -> list[tuple[int, ...]]:
     return [(dice.randint(1, 64), dice.randint(1, 512)) for _ in range(100)]
 
 
+def _settings_for(work: Workload, shapes: list[tuple[int, ...]]) -> tuple[str, dict[str, str]]:
+    """The subject, and what holds its cases to bf16 and to the range of those shapes."""
+    case = work.case(*map(max, zip(*shapes, strict=True)), "bf16")
+    start = "1.." if len(shapes) > 1 else ""
+    return case["op"], {dim: f"{start}{size}" for dim, size in case["dims"].items()} | case["dtypes"]
+
+
 def checked_cases(bench: Bench) -> None:
+    """Through `check`, with its own mix of layouts and recipes."""
     large = [bench.sizes(2048, 4096)]
-    steps = []
-    print_head(
-        "Checked case, bf16", "ms", "With all four properties", "PyTorch", "Times its rate", "Aim"
-    )
+    profiles = []
+    print_head("Checked case, bf16", "ms", "PyTorch, ms", "Times its rate", "Aim")
     for work, shapes, aim in (
-        (workloads.RMSNORM_FORWARD, _small_shapes(), 5),
+        (workloads.RMSNORM_FORWARD, _small_shapes(), 8),
         (workloads.RMSNORM_FORWARD, large, 3),
         (workloads.RMSNORM_BACKWARD, large, 3),
         (workloads.GEGLU_BACKWARD, large, 3),
-        (workloads.GEMM, [bench.sizes(2304, 768, 4096)], 0.5),
+        (workloads.GEMM, [bench.sizes(2304, 768, 4096)], 1),
     ):
         if not bench.runs(work):
             continue
         name = f"{work.name}, {shape(shapes[0]) if len(shapes) == 1 else 'up to 64 x 512'}"
-        ours = bench.stopwatch("checks", [work.case(*sizes, "bf16") for sizes in shapes])
+        subject, settings = _settings_for(work, shapes)
+        words = ["check", subject, "--property=accuracy", f"--target={bench.target}", "--jobs=1"]
+        words += [f"--set={key}={values}" for key, values in settings.items()]
+        ours = 1 / _case_rate(bench, 30 * bench.seconds, *words)
         peer = peers.check_seconds(bench, work, shapes)
-        ratio = peer / ours["seconds"]
-        times = map(_milliseconds, (ours["seconds"], ours["all_properties"], peer))
-        on_gpu = f"{aim}: {verdict(ratio >= aim)}" if bench.on_gpu else ""
-        print_row(name, *times, f"{ratio:.2f}", on_gpu)
-        steps.append((f"{work.name}, {shape(shapes[0])}", ours["steps"]))
-    print_head("Each step alone, ms", *steps[0][1])
-    for name, seconds in steps:
+        on_gpu = f"{aim}: {verdict(peer / ours >= aim)}" if bench.on_gpu else ""
+        print_row(name, _milliseconds(ours), _milliseconds(peer), f"{peer / ours:.2f}", on_gpu)
+        pairs = [word for setting in settings.items() for word in ("--set", *setting)]
+        profiles.append((name, bench.run_stopwatch(6 * bench.seconds, "steps", subject, *pairs)))
+    print_head("Each step, ms", *profiles[0][1])
+    for name, seconds in profiles:
         print_row(name, *map(_milliseconds, seconds.values()))
 
 
@@ -86,13 +97,6 @@ def commands(bench: Bench) -> None:
         on_gpu = f"{aim} s: {verdict(seconds <= aim)}" if bench.on_gpu else ""
         print_row(f"`check`, {name}", f"{seconds:.1f} s", on_gpu)
 
-    small = [f"--set={setting}" for setting in ("N=1..64", "H=1..512", "x=bf16", "y=bf16")]
-    rate = _case_rate(
-        bench, 10 * bench.seconds, "check", "rmsnorm_forward", "--target=host", *small
-    )
-    name = "`check rmsnorm_forward` on `host`, up to 64 x 512"
-    print_row(name, f"{rate:.0f} cases a second", f"500: {verdict(rate >= 500)}")
-
     # gemm spends more of its time on the CPU, where workers do not wait for each other.
     for subject in ("rmsnorm_forward", "gemm") if bench.on_gpu else ("rmsnorm_forward",):
         fuzz = "fuzz", subject, f"--target={bench.target}"
@@ -101,6 +105,35 @@ def commands(bench: Bench) -> None:
         )
         rates = f"{one:.0f} and {two:.0f} cases a second"
         print_row(f"`fuzz {subject}`, one worker and two", rates, f"more: {verdict(two > one)}")
+
+
+def _seconds_after_an_edit(bench: Bench) -> float:
+    """Until the verdict on a file of one kernel, which has been checked before."""
+    source = (Path(__file__).parents[2] / "examples/single_file/rmsnorm.cu").read_text()
+    with TemporaryDirectory() as folder:
+        command = [f"{bench.programs.resolve()}/warpcheck", "check", "rmsnorm.cu", "--target=host"]
+        for text in source, source.replace("squares", "sum_of_squares"):
+            Path(folder, "rmsnorm.cu").write_text(text)
+            start = time.perf_counter()
+            subprocess.run([*command, "--seed=1"], cwd=folder, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+def host_commands(bench: Bench) -> None:
+    print_head("On `host`", "Measured", "Aim")
+    seconds = _seconds_after_an_edit(bench)
+    print_row("From an edit to its verdict", f"{seconds:.1f} s", f"3 s: {verdict(seconds <= 3)}")
+
+    cores = len(os.sched_getaffinity(0))
+    check = "check", "rmsnorm_forward", "--target=host"
+    one, every = (
+        _case_rate(bench, 10 * bench.seconds, *check, f"--jobs={jobs}") for jobs in (1, cores)
+    )
+    print_row(
+        f"`check rmsnorm_forward`, one core and {cores}",
+        f"{one:.0f} and {every:.0f} cases a second, or {every / one / cores:.2f} times the cores",
+        f"0.8: {verdict(every >= 0.8 * cores * one)}",
+    )
 
 
 def growth(bench: Bench) -> None:

@@ -30,9 +30,11 @@ class Bench:
         with NamedTemporaryFile("w", suffix=".jsonl") as file:
             file.writelines(json.dumps(case) + "\n" for case in cases)
             file.flush()
-            command = [f"{self.programs}/stopwatch", what, file.name, f"--seconds={self.seconds}"]
-            command += [] if self.on_gpu else ["--host"]
-            return json.loads(subprocess.check_output(command))
+            return self.run_stopwatch(self.seconds, what, file.name)
+
+    def run_stopwatch(self, seconds: float, *words: str) -> Any:
+        command = [f"{self.programs}/stopwatch", *words, f"--seconds={seconds}"]
+        return json.loads(subprocess.check_output(command + ([] if self.on_gpu else ["--host"])))
 
     def runs(self, work: Workload) -> bool:
         """The host has no cuBLASLt."""

@@ -26,6 +26,6 @@ set_tests_properties(python.NoCompiler PROPERTIES LABELS slow FIXTURES_REQUIRED 
 # That the benchmarks run to their last row. No time is judged.
 add_test(NAME bench.Speed COMMAND ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/bench/speed
   --build ${PROJECT_BINARY_DIR} --host --divide 64 --seconds 0.01 --no-compile
-  --parts cases growth training kernels)
+  --parts cases host growth training kernels)
 set_tests_properties(bench.Speed PROPERTIES LABELS slow
   PASS_REGULAR_EXPRESSION "batchnorm \\| 255 x 55, f32 \\| [0-9]" FAIL_REGULAR_EXPRESSION Traceback)
