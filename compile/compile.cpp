@@ -92,6 +92,8 @@ class Builder {
   BuildInputs build(const fs::path& file) const {
     compilation_.tell(text("Compiling {} for {}", names(), name_of(compilation_.target)));
     BuildInputs inputs;
+    auto folders =
+        std::async(std::launch::async, &Builder::search_folders, this, file.parent_path());
     Command linker = plan_.link;
     std::deque<std::future<std::vector<fs::path>>> compilers;
     const auto wait_for_first = [&] {
@@ -106,7 +108,7 @@ class Builder {
     }
     while (!compilers.empty()) wait_for_first();
     // Before the files that are no C++ join the list.
-    inputs.searched = paths_searched(inputs.read, search_folders(file.parent_path()), all_words());
+    inputs.searched = paths_searched(inputs.read, folders.get(), all_words());
     if (is_for_host()) inputs.read.emplace_back(plan_.compile.front());
     for (const fs::path& response : response_files_in(all_words())) inputs.read.push_back(response);
 

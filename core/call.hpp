@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -51,6 +52,18 @@ constexpr DLDataType to_dlpack(Dtype dtype) {
   __builtin_unreachable();
 }
 
+namespace detail {
+
+// Sums of strings would add a third to the time that a file of one kernel takes to compile.
+template <typename Error = std::invalid_argument>
+[[noreturn, gnu::cold]] void throw_joined(std::initializer_list<std::string_view> parts) {
+  std::string message;
+  for (const std::string_view part : parts) message.append(part);
+  throw Error(message);
+}
+
+}  // namespace detail
+
 inline std::optional<Dtype> try_from_dlpack(DLDataType type) {
   for (const Dtype dtype : all_dtypes) {
     if (to_dlpack(dtype).code == type.code && to_dlpack(dtype).bits == type.bits) return dtype;
@@ -60,7 +73,7 @@ inline std::optional<Dtype> try_from_dlpack(DLDataType type) {
 
 inline Dtype from_dlpack(DLDataType type) {
   if (const std::optional<Dtype> dtype = try_from_dlpack(type)) return *dtype;
-  throw std::invalid_argument("unknown DLPack type code " + std::to_string(type.code));
+  detail::throw_joined({"a tensor has a DLPack type that warpcheck does not know"});
 }
 
 // Asking for a name that the case does not have throws, except where a function says otherwise.
@@ -99,7 +112,7 @@ class CaseView {
   std::int64_t stride(std::string_view name, int axis) const {
     const DLTensor& found = tensor(name);
     if (axis < 0 || axis >= found.ndim) {
-      throw std::invalid_argument(std::string(name) + " has no axis " + std::to_string(axis));
+      detail::throw_joined({name, " has no axis ", std::to_string(axis)});
     }
     return found.strides[axis];
   }
@@ -128,8 +141,7 @@ class CaseView {
   static const Entry& required(const Entry* entries, int count, std::string_view name,
                                const char* what) {
     if (const Entry* entry = find(entries, count, name)) return *entry;
-    throw std::invalid_argument(std::string("this case has no ") + what + " '" + std::string(name) +
-                                "'");
+    detail::throw_joined({"this case has no ", what, " '", name, "'"});
   }
 
   bool has_attribute(std::string_view name) const {

@@ -36,7 +36,7 @@ inline Exports& exports() {
   return instance;
 }
 
-inline bool on_export(std::function<void()> describe) {
+[[gnu::cold]] inline bool on_export(std::function<void()> describe) {
   exports().pending.push_back(std::move(describe));
   return true;
 }
@@ -61,7 +61,7 @@ WarpcheckStatus guarded(const WarpcheckCall& call, const Body& body) {
 }  // namespace warpcheck::detail
 #pragma GCC visibility pop
 
-extern "C" __attribute__((used)) inline const WarpcheckPlugin* warpcheck_plugin() {
+extern "C" __attribute__((used, cold)) inline const WarpcheckPlugin* warpcheck_plugin() {
   warpcheck::detail::Exports& all = warpcheck::detail::exports();
   // A description may register more, so the list can grow under this loop.
   for (std::size_t i = 0; i < all.pending.size(); ++i) std::function<void()>(all.pending[i])();

@@ -27,8 +27,8 @@ namespace warpcheck {
 inline void require(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
-  throw std::runtime_error(std::string(cudaGetErrorName(status)) + ": " +
-                           cudaGetErrorString(status));
+  detail::throw_joined<std::runtime_error>(
+      {cudaGetErrorName(status), ": ", cudaGetErrorString(status)});
 }
 
 namespace detail {
@@ -111,8 +111,8 @@ class Call : public CaseView {
     if (!has(name)) return nullptr;
     if constexpr (!std::is_void_v<T>) {
       if (!detail::stands_for<std::remove_cv_t<T>>(dtype(name))) {
-        throw std::invalid_argument(std::string(name) + " is " + name_of(dtype(name)) +
-                                    " here, which the glue does not expect: narrow the domain");
+        detail::throw_joined({name, " is ", name_of(dtype(name)),
+                              " here, which the glue does not expect: narrow the domain"});
       }
     }
     return static_cast<T*>(tensor(name).data);
@@ -143,8 +143,8 @@ class Call : public CaseView {
     const DLTensor& source = tensor(input);
     if (dtype(output) != dtype(input) || !std::equal(result.shape, result.shape + result.ndim,
                                                      source.shape, source.shape + source.ndim)) {
-      throw std::invalid_argument(std::string(output) + " cannot take the place of " +
-                                  std::string(input) + ", whose dtype or shape differs here");
+      detail::throw_joined(
+          {output, " cannot take the place of ", input, ", whose dtype or shape differs here"});
     }
     if (result.data == source.data) return data<T>(output);
     for (int i = 0; i < source.ndim; ++i) {
@@ -183,8 +183,7 @@ class Call : public CaseView {
       case Dtype::bf16:
         return body(__nv_bfloat16{});
       default:
-        throw std::invalid_argument(std::string(name) + " is " + name_of(dtype(name)) +
-                                    " here: narrow the domain");
+        detail::throw_joined({name, " is ", name_of(dtype(name)), " here: narrow the domain"});
     }
   }
 
@@ -217,8 +216,7 @@ class Call : public CaseView {
       case Dtype::u64:
         return body(std::uint64_t{});
       default:
-        throw std::invalid_argument(std::string(name) + " is " + name_of(dtype(name)) +
-                                    " here, and no integer");
+        detail::throw_joined({name, " is ", name_of(dtype(name)), " here, and no integer"});
     }
   }
 

@@ -9,9 +9,9 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -48,14 +48,21 @@ struct Subject {
 #pragma GCC visibility push(hidden)
 namespace detail {
 
-// Gives a Subject the shape of the ABI.
+// Gives a Subject the shape of the ABI. What runs only once is marked cold, which makes it quicker
+// to compile.
 class ExportedSubject {
  public:
-  ExportedSubject(std::string name, std::string operation, Subject subject)
-      : name_(std::move(name)), operation_(std::move(operation)), subject_(std::move(subject)) {
-    for (const DomainRules::Rule& rule : subject_.domain.rules()) {
-      rules_.push_back({rule.kind.c_str(), rule.name.c_str(), rule.value.c_str()});
+  [[gnu::cold]] ExportedSubject(std::string_view name, std::string_view operation,
+                                std::function<void(Subject&)> describe)
+      : name_(name), operation_(operation), describe_(std::move(describe)) {}
+
+  [[gnu::cold]] void describe_and_export() {
+    try {
+      describe_(subject_);
+    } catch (const std::exception& error) {
+      subject_.domain.mistake(error.what());
     }
+    rules_ = subject_.domain.rules();
     const Promises& promises = subject_.promises;
     abi_ = {
         name_.c_str(),
@@ -131,31 +138,20 @@ class ExportedSubject {
 
   std::string name_;
   std::string operation_;
+  std::function<void(Subject&)> describe_;
   Subject subject_;
   std::vector<WarpcheckRule> rules_;
   WarpcheckSubject abi_{};
 };
 
-inline std::deque<ExportedSubject>& exported_subjects() {
-  static std::deque<ExportedSubject> instance;
-  return instance;
-}
-
 }  // namespace detail
 
 // What WARPCHECK_SUBJECT does, for subjects made in a loop. Call it from a static initialiser.
-inline bool add_subject(std::string name, std::string operation,
-                        std::function<void(Subject&)> describe) {
-  return detail::on_export(
-      [name = std::move(name), operation = std::move(operation), describe = std::move(describe)] {
-        Subject subject;
-        try {
-          describe(subject);
-        } catch (const std::exception& error) {
-          subject.domain.mistake(error.what());
-        }
-        detail::exported_subjects().emplace_back(name, operation, std::move(subject));
-      });
+[[gnu::cold]] inline bool add_subject(std::string_view name, std::string_view operation,
+                                      std::function<void(Subject&)> describe) {
+  // It lasts as long as the process, as the plug-in does.
+  auto* const subject = new detail::ExportedSubject(name, operation, std::move(describe));
+  return detail::on_export([subject] { subject->describe_and_export(); });
 }
 #pragma GCC visibility pop
 
