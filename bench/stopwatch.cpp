@@ -81,9 +81,13 @@ class Timer {
           Runner(*target_, target_->free_bytes()).run(*subject, c, {.properties = checked});
       if (outcome.ends_worker)
         throw UsageError(subject->name + ": " + words_of(outcome.failure).message);
-      results.push_back(has_passed(outcome) ? Json{{"seconds", launch_seconds(*subject, c)},
-                                                   {"bytes", moved_bytes(*subject, c)}}
+      results.push_back(has_passed(outcome) ? Json{{"bytes", moved_bytes(*subject, c)}}
                                             : Json{{"reason", why_not_passed(outcome)}});
+    }
+    // Afterwards, so that no oracle's work or memory comes between two timings.
+    for (std::size_t i = 0; i < cases_.size(); ++i) {
+      if (results[i].contains("bytes"))
+        results[i]["seconds"] = launch_seconds(*cases_[i].first, cases_[i].second);
     }
     return {{"launches", results}};
   }

@@ -1,7 +1,8 @@
 # The production kernels, built from the same sources for the GPU and for the host target.
 # The training kernels share most of their compile time, which goes to CUDA's headers.
 warpcheck_join_cuda_sources(training_kernels
-  adamw.cu cross_entropy_backward.cu cross_entropy_forward.cu quantize_mx.cu rotary_embedding.cu)
+  adamw.cu cross_entropy_backward.cu cross_entropy_forward.cu cross_entropy_fused.cu
+  quantize_mx.cu rotary_embedding.cu)
 set(sources
   ${training_kernels}
   detail/fp8.cu

@@ -62,4 +62,19 @@ std::size_t cross_entropy_backward_workspace_bytes(Reduction reduction);
 cudaError_t cross_entropy_backward(const CrossEntropyBackward& arguments, void* workspace,
                                    std::size_t workspace_bytes, cudaStream_t stream);
 
+// Both passes in one, where the loss's gradient is known beforehand, as it is at the end of a
+// model. The logits then come from memory once.
+struct CrossEntropyFused {
+  CrossEntropy inputs;
+  ConstVector dloss;  // Optional: without it, 1.
+  Vector loss;
+  Matrix dlogits;
+};
+
+// 0 without a reduction.
+std::size_t cross_entropy_fused_workspace_bytes(std::int64_t tokens, Reduction reduction);
+
+cudaError_t cross_entropy_fused(const CrossEntropyFused& arguments, void* workspace,
+                                std::size_t workspace_bytes, cudaStream_t stream);
+
 }  // namespace warpcheck::kernels

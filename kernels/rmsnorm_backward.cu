@@ -31,8 +31,9 @@ __device__ __forceinline__ RowInputs<T, Width> load_row(const RmsnormBackward& a
           walker.exists(row) ? rsigma[row * arguments.rsigma.stride] : 0.0F};
 }
 
-// `dgamma_shares` is [team][column], for the teams that have a row.
-template <typename T, int Width>
+// `dgamma_shares` is [team][column], for the teams that have a row. `HasWholeRows` says that the
+// plan has one segment, which leaves the loop with one barrier and no branch.
+template <typename T, int Width, bool HasWholeRows>
 __global__ void __launch_bounds__(max_threads)
     rmsnorm_backward_kernel(RmsnormBackward arguments, RowPlan plan, RowSum row_sum,
                             float* dgamma_shares) {
@@ -42,6 +43,7 @@ __global__ void __launch_bounds__(max_threads)
   auto inputs = load_row<T>(arguments, walker, walker.team());
   const auto gamma = walker.template gather<T>(arguments.gamma);
   float dgamma[size] = {};
+  [[maybe_unused]] int turn = 0;
 
   for (std::int64_t row = walker.team(); walker.block_continues(row); row += plan.teams) {
     const float rsigma = inputs.rsigma;
@@ -57,7 +59,11 @@ __global__ void __launch_bounds__(max_threads)
     }
     // The next row is on its way while this one is reduced.
     inputs = load_row<T>(arguments, walker, row + plan.teams);
-    if (!row_sum.complete(plan, walker, row, products)) continue;
+    if constexpr (HasWholeRows) {
+      products = team_sum_in_turn(products, plan.team_size, turn);
+    } else if (!row_sum.complete(plan, walker, row, products)) {
+      continue;
+    }
 
     const float mean = products / static_cast<float>(plan.columns);
     float dx[size];
@@ -108,9 +114,11 @@ cudaError_t rmsnorm_backward(const RmsnormBackward& arguments, void* workspace,
   float* dgamma_shares = row_sums + row_sum_floats(plan);
   with_float_type(arguments.x.type, [&](auto zero) {
     using T = decltype(zero);
+    const auto with_packs = plan.segments == 1 ? rmsnorm_backward_kernel<T, wide<T>, true>
+                                               : rmsnorm_backward_kernel<T, wide<T>, false>;
     const auto kernel = fits_packs(plan, wide<T>, {arguments.x, arguments.dy, arguments.dx})
-                            ? rmsnorm_backward_kernel<T, wide<T>>
-                            : rmsnorm_backward_kernel<T, 1>;
+                            ? with_packs
+                            : rmsnorm_backward_kernel<T, 1, false>;
     launch_passes(plan, row_sums, stream, [&](RowSum row_sum) {
       kernel<<<plan.blocks, plan.threads, 0, stream>>>(arguments, plan, row_sum, dgamma_shares);
     });

@@ -59,15 +59,21 @@ def _liger_rope(x: Tensor, cos: Tensor, sin: Tensor) -> Callable[[], object]:
     return lambda: rope_forward(q, k, cos, sin)
 
 
-def _cross_entropy_cases(*passes: str) -> Callable[[int, int, str], list[Case]]:
+def _cross_entropy_cases(direction: str) -> Callable[[int, int, str], list[Case]]:
     return lambda tokens, classes, dtype: [
         {
-            "op": f"cross_entropy_{each}",
+            "op": f"cross_entropy_{direction}",
             "dims": {"N": tokens, "V": classes},
             "dtypes": {"logits": dtype},
         }
-        for each in passes
     ]
+
+
+def _fused_cases(tokens: int, classes: int, dtype: str) -> list[Case]:
+    """In place, as Liger's is."""
+    (case,) = _cross_entropy_cases("backward")(tokens, classes, dtype)
+    fused = {"subject": "cross_entropy_fused_gradient", "options": {"dlogits_is_logits": True}}
+    return [case | fused]
 
 
 def _loss_inputs(tokens: int, classes: int, draw: Draw) -> list[Tensor]:
@@ -188,9 +194,9 @@ STEPS = (
         _gradient,
     ),
     Step(
-        "cross-entropy, both passes",
+        "cross-entropy, fused",
         _VOCABULARIES,
-        _cross_entropy_cases("forward", "backward"),
+        _fused_cases,
         _loss_inputs,
         _eager_both_passes,
         None,

@@ -1,4 +1,4 @@
-// What the two passes of cross-entropy share.
+// What cross-entropy's kernels share.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -61,4 +61,44 @@ WARPCHECK_SUBJECT(cross_entropy_backward, "cross_entropy_backward") {
   };
 }
 
+// No operation has both of the fused kernel's outputs. So it is two subjects, each of which leaves
+// one output at the end of its workspace.
+static std::size_t fused_workspace_bytes(const Call& call) {
+  return kernels::cross_entropy_fused_workspace_bytes(call.dim("N"), reduction_of(call));
+}
+
+static void* past_fused_workspace(const Call& call) {
+  return call.workspace<char>() + fused_workspace_bytes(call);
+}
+
+WARPCHECK_SUBJECT(cross_entropy_fused_gradient, "cross_entropy_backward") {
+  claim_cross_entropy(subject);
+  subject.domain.alias("dlogits", "logits");
+  subject.workspace = [](const Call& call) {
+    return fused_workspace_bytes(call) + (call.dim("N") + 1) * sizeof(float);
+  };
+  subject.launch = [](const Call& call) {
+    require(kernels::cross_entropy_fused({.inputs = cross_entropy_of(call),
+                                          .dloss = losses_of(call, "dloss"),
+                                          .loss = {past_fused_workspace(call)},
+                                          .dlogits = matrix_of(call, "dlogits")},
+                                         call.workspace(), call.workspace_bytes(), call.stream()));
+  };
+}
+
+WARPCHECK_SUBJECT(cross_entropy_fused_loss, "cross_entropy_forward") {
+  claim_cross_entropy(subject);
+  subject.domain.omit("lse");
+  subject.workspace = [](const Call& call) {
+    return fused_workspace_bytes(call) + call.dim("N") * call.dim("V") * sizeof(float);
+  };
+  subject.launch = [](const Call& call) {
+    const kernels::Matrix dlogits{past_fused_workspace(call), type_of(call, "logits"),
+                                  call.dim("V")};
+    require(kernels::cross_entropy_fused(
+        {.inputs = cross_entropy_of(call), .loss = losses_of(call, "loss"), .dlogits = dlogits},
+        call.workspace(), call.workspace_bytes(), call.stream()));
+  };
+}
+
 }  // namespace warpcheck::subjects
