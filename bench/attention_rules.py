@@ -89,12 +89,16 @@ def main() -> None:
         return {i: rejections(cases[i], dump) for i, dump in specimens.dumps(plugin, name, cases)}
 
     zoo = specimens.subjects("zoo", "attention")
-    with tempfile.TemporaryDirectory() as out:
-        options = "--seed=1", "--shrink-time=0", f"--out={out}"
-        first_findings = {
-            result["name"]: min((each["cases_until"] for each in result["findings"]), default=0)
-            for result in specimens.run("check", "zoo", *dict(zoo), *options)
-        }
+    first_findings = dict.fromkeys(dict(zoo), 0)
+    # `check` goes on past a fault in one of several outputs, so most kernels get only the first of
+    # the default budget's cases.
+    for budget in ["--cases=60"], ["--cases=400"], []:
+        if waiting := [name for name, first in first_findings.items() if not first]:
+            with tempfile.TemporaryDirectory() as out:
+                options = *budget, "--seed=1", "--shrink-time=0", f"--out={out}"
+                for result in specimens.run("check", "zoo", *waiting, *options):
+                    found = (each["cases_until"] for each in result["findings"])
+                    first_findings[result["name"]] = min(found, default=0)
     print(f"warpcheck catches {sum(map(bool, first_findings.values()))} of {len(zoo)}.\n", flush=True)
 
     twins = {

@@ -133,7 +133,7 @@ class Engine {
   // they follow up on comparisons. A case of the corpus would be lost without its features.
   bool has_time_for_twins() const {
     return is_untried_ ||
-           worker_.recording_seconds < 0.5 + (is_drawn_ ? 0.3 : 0.45) * watch_.seconds();
+           worker_.recording_seconds < 0.2 + (is_drawn_ ? 0.1 : 0.45) * watch_.seconds();
   }
 
   bool takes_a_mutant(std::string_view picked) {

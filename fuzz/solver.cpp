@@ -184,8 +184,10 @@ std::optional<Case> guess_codes(Dice& dice, const Domain& domain, Case c, double
     return !spec->has_recipe() || !is_whole(spec->dtype_in(c));
   });
   if (drawn.empty()) return std::nullopt;
-  const double reach = std::ldexp(std::abs(wanted), -static_cast<int>(dice.between(0, 10)));
-  c.tensors.at(dice.one_of(drawn)->name).values = values_near(dice, wanted, std::max(reach, 1.0));
+  const double reach = std::ldexp(std::abs(wanted), -static_cast<int>(dice.between(2, 10)));
+  // A compiler may have turned `<=` into `<`, so the limit is known only to within one.
+  const double middle = wanted - static_cast<double>(dice.between(0, 1));
+  c.tensors.at(dice.one_of(drawn)->name).values = values_near(dice, middle, std::max(reach, 1.0));
   return c;
 }
 
