@@ -12,6 +12,8 @@ using namespace detail;
 constexpr int loss_team_threads = 128;
 constexpr int loss_threads_per_multiprocessor = 2048;
 constexpr int loss_blocks_per_multiprocessor = 4096;
+// Packs start at a sector of the cache, so that no two warps ask for the same one.
+constexpr int loss_boundary_bytes = 32;
 constexpr int most_loss_threads = 1024;
 
 // `team_size` is a power of two: up to 32, or the whole block.
@@ -26,8 +28,17 @@ __global__ void __launch_bounds__(most_loss_threads)
        thread += threads_in_grid()) {
     const std::int64_t token = thread >> team_bits;
     const T* row = static_cast<const T*>(inputs.logits.data) + token * inputs.logits.row_stride;
-    const RunningSoftmax softmax =
-        softmax_of_row(inputs, inverse_softcap, row, token < inputs.tokens, rank, team_size);
+    const RowSplit<wide<T>> split(inputs.classes,
+                                  inputs.logits.column_stride == 1
+                                      ? elements_to_boundary<loss_boundary_bytes>(row)
+                                      : inputs.classes);
+    RunningSoftmax softmax;
+    if (token < inputs.tokens) {
+      softmax = inputs.softcap == 0 && inputs.smoothing == 0
+                    ? softmax_of_share<true>(inputs, inverse_softcap, row, split, rank, team_size)
+                    : softmax_of_share<false>(inputs, inverse_softcap, row, split, rank, team_size);
+    }
+    softmax.join_team(team_size, inputs.smoothing != 0);
     if (rank != 0 || token >= inputs.tokens) continue;
 
     const LabelScore target = label_score_of(inputs, inverse_softcap, row, token);

@@ -1,5 +1,5 @@
-// A team finds a token's loss, and then reads its logits again for their gradient. Teams are large,
-// so that few rows are under way at a time and the second reading finds them in the L2 cache.
+// A team finds a token's loss, and then the gradient of its logits. It holds up to 32,768 of them
+// in registers meanwhile, and reads the rest of a longer row again, mostly from the L2 cache.
 #include "kernels/detail/grid.cuh"
 #include "kernels/detail/token_gradient.cuh"
 #include "kernels/detail/token_loss.cuh"
@@ -11,76 +11,90 @@ using namespace detail;
 
 constexpr int most_fused_threads = 1024;
 constexpr int fused_threads_for_short_rows = 128;
-constexpr int fused_blocks_per_multiprocessor = 4096;
-// A team is no larger than leaves each thread this many packs.
-constexpr int least_fused_packs = 7;
+// A team is as small as leaves each thread this many packs,
+constexpr int fused_packs = 8;
+// of which it holds these elements. More of 16 bits would not fit its registers once unpacked.
+constexpr int held_elements = 32;
 
-// The share of one thread, which is `rank` in its team. It writes only what it has read.
-template <bool IsCapped, typename T>
-__device__ __forceinline__ void write_gradients(const CrossEntropyFused& arguments,
-                                                const TokenGradient& gradient, const T* from, T* to,
-                                                int rank, int team_size) {
+// Calls use(pack, offset) for each of a thread's packs, which lie `step` columns apart.
+template <typename T, int Size, typename Use>
+__device__ __forceinline__ void for_each_of(const Fragment<T, wide<T>, Size>& packs, int count,
+                                            int step, const Use& use) {
+#pragma unroll
+  for (int k = 0; k < Size / wide<T>; ++k) {
+    if (k < count) use(packs.packs[k], k * step);
+  }
+}
+
+// `team_size` is a power of two: up to 32, or the whole block. `IsPlain` says that there is neither
+// a softcap nor smoothing. A thread writes only what it has read, so this works in place.
+template <typename T, bool IsPlain>
+__global__ void __launch_bounds__(most_fused_threads)
+    fused_cross_entropy_kernel(CrossEntropyFused arguments, GradientFactors factors, Vector losses,
+                               int team_size) {
   constexpr int width = wide<T>;
-  const RowSplit<width> split = split_for_gradients(arguments.inputs, arguments.dlogits, from, to);
+  constexpr int held_packs = held_elements / width;
+  const CrossEntropy& inputs = arguments.inputs;
+  const Matrix& dlogits = arguments.dlogits;
+  const std::int64_t token = thread_in_grid() >> (__ffs(team_size) - 1);
+  const int rank = threadIdx.x & (team_size - 1);
   const int step = team_size * width;
-  for (std::int64_t pack = rank; pack < split.packs; pack += team_size * loss_packs_in_flight) {
+  // Teams past the last token stay for the shuffles.
+  const bool exists = token < inputs.tokens;
+  const T* from = static_cast<const T*>(inputs.logits.data) + token * inputs.logits.row_stride;
+  T* to = static_cast<T*>(dlogits.data) + token * dlogits.row_stride;
+  const RowSplit<width> split = split_for_gradients(inputs, dlogits, from, to);
+
+  RunningSoftmax softmax;
+  if (exists) {
+    softmax = softmax_of_share<IsPlain>(inputs, factors.inverse_softcap, from, split, rank,
+                                        team_size, team_size * held_packs);
+  }
+  const int held_count = exists ? packs_of_lane(split.packs - rank, team_size, held_packs) : 0;
+  const auto held =
+      Fragment<T, width, held_elements>::load(from + split.column_of_pack(rank), step, held_count);
+  // Before the team's sums, after which other threads may overwrite it.
+  const LabelScore target = rank == 0 && exists
+                                ? label_score_of(inputs, factors.inverse_softcap, from, token)
+                                : LabelScore{};
+  for_each_of(held, held_count, step, [&](const auto& logits, int) {
+    softmax.add<IsPlain>(logits, inputs, factors.inverse_softcap);
+  });
+  softmax.join_team(team_size, !IsPlain);
+  // A shuffle orders no accesses to memory. A larger team has passed a barrier.
+  __syncwarp();
+  if (!exists) return;
+
+  const float lse = softmax.top + logf(softmax.sum);
+  if (rank == 0) {
+    const float loss = loss_of_token(inputs, target, lse, softmax.total);
+    AnyFloatPack<1>::store(&loss, losses.data, losses.type, token * losses.stride);
+  }
+  const TokenGradient gradient(inputs, factors, token, lse);
+  const auto gradient_of = [&](const auto& logits, int at_label) {
+    return !IsPlain && inputs.softcap != 0 ? gradient.of<true>(logits, at_label)
+                                           : gradient.of<false>(logits, at_label);
+  };
+  const auto write = [&](const auto& packs, int count, std::int64_t first) {
+    const int at_label = gradient.label_past(first);
+    for_each_of(packs, count, step, [&](const auto& logits, int offset) {
+      gradient_of(logits, at_label - offset).store_unsplit(to + first + offset);
+    });
+  };
+  write(held, held_count, split.column_of_pack(rank));
+  for (std::int64_t pack = team_size * held_packs + rank; pack < split.packs;
+       pack += team_size * loss_packs_in_flight) {
     const int count = packs_of_lane(split.packs - pack, team_size, loss_packs_in_flight);
     const std::int64_t first = split.column_of_pack(pack);
-    const auto loaded =
-        Fragment<T, width, width * loss_packs_in_flight>::load(from + first, step, count);
-    const int at_label = gradient.label_past(first);
-#pragma unroll
-    for (int k = 0; k < loss_packs_in_flight; ++k) {
-      if (k < count)
-        gradient.of<IsCapped>(loaded.packs[k], at_label - k * step)
-            .store_unsplit(to + first + k * step);
-    }
+    write(Fragment<T, width, width * loss_packs_in_flight>::load(from + first, step, count), count,
+          first);
   }
 #pragma unroll 1
   for (std::int64_t single = rank; single < split.singles; single += team_size) {
     const std::int64_t column = split.column_of_single(single);
-    const auto logit = Pack<T, 1>::load(from + column * arguments.inputs.logits.column_stride);
-    gradient.of<IsCapped>(logit, gradient.label_past(column))
-        .store(to + column * arguments.dlogits.column_stride);
-  }
-}
-
-// `team_size` is a power of two: up to 32, or the whole block.
-template <typename T>
-__global__ void __launch_bounds__(most_fused_threads)
-    fused_cross_entropy_kernel(CrossEntropyFused arguments, GradientFactors factors, Vector losses,
-                               int team_size) {
-  const CrossEntropy& inputs = arguments.inputs;
-  const int team_bits = __ffs(team_size) - 1;
-  const int rank = threadIdx.x & (team_size - 1);
-  // The whole block stays in the loop while any of its teams has a token.
-  for (std::int64_t thread = thread_in_grid(); (thread - threadIdx.x) >> team_bits < inputs.tokens;
-       thread += threads_in_grid()) {
-    const std::int64_t token = thread >> team_bits;
-    const bool exists = token < inputs.tokens;
-    const T* from = static_cast<const T*>(inputs.logits.data) + token * inputs.logits.row_stride;
-    // Before the team's sums, after which other threads may overwrite it.
-    const LabelScore target = rank == 0 && exists
-                                  ? label_score_of(inputs, factors.inverse_softcap, from, token)
-                                  : LabelScore{};
-    const RunningSoftmax softmax =
-        softmax_of_row(inputs, factors.inverse_softcap, from, exists, rank, team_size);
-    // A shuffle orders no accesses to memory. A larger team has passed a barrier.
-    __syncwarp();
-    if (!exists) continue;
-
-    const float lse = softmax.top + logf(softmax.sum);
-    if (rank == 0) {
-      const float loss = loss_of_token(inputs, target, lse, softmax.total);
-      AnyFloatPack<1>::store(&loss, losses.data, losses.type, token * losses.stride);
-    }
-    const TokenGradient gradient(inputs, factors, token, lse);
-    T* to = static_cast<T*>(arguments.dlogits.data) + token * arguments.dlogits.row_stride;
-    if (inputs.softcap != 0) {
-      write_gradients<true>(arguments, gradient, from, to, rank, team_size);
-    } else {
-      write_gradients<false>(arguments, gradient, from, to, rank, team_size);
-    }
+    gradient_of(Pack<T, 1>::load(from + column * inputs.logits.column_stride),
+                gradient.label_past(column))
+        .store(to + column * dlogits.column_stride);
   }
 }
 
@@ -88,13 +102,14 @@ template <typename T>
 void launch_fused(const CrossEntropyFused& arguments, const GradientFactors& factors,
                   const Vector& losses, cudaStream_t stream) {
   const CrossEntropy& inputs = arguments.inputs;
-  const int team_size = power_of_two_for(divide_up(inputs.classes, 2 * wide<T> * least_fused_packs),
-                                         most_fused_threads);
-  const Grid grid = looping_grid_for(
-      inputs.tokens * team_size, team_size > warp_size ? team_size : fused_threads_for_short_rows,
-      fused_blocks_per_multiprocessor);
-  fused_cross_entropy_kernel<T>
-      <<<grid.blocks, grid.threads, 0, stream>>>(arguments, factors, losses, team_size);
+  const int team_size =
+      power_of_two_for(divide_up(inputs.classes, wide<T> * fused_packs), most_fused_threads);
+  const Grid grid = grid_for(inputs.tokens * team_size,
+                             team_size > warp_size ? team_size : fused_threads_for_short_rows);
+  const auto kernel = inputs.softcap == 0 && inputs.smoothing == 0
+                          ? fused_cross_entropy_kernel<T, true>
+                          : fused_cross_entropy_kernel<T, false>;
+  kernel<<<grid.blocks, grid.threads, 0, stream>>>(arguments, factors, losses, team_size);
 }
 
 }  // namespace

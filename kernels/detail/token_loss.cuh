@@ -10,8 +10,6 @@
 namespace warpcheck::kernels::detail {
 
 inline constexpr int loss_packs_in_flight = 4;
-// Packs start at a sector of the cache, so that no two warps ask for the same one.
-inline constexpr int loss_boundary_bytes = 32;
 
 // exp(x) for a term of a sum that is at least 1, to which a subnormal adds nothing. exp2f would
 // take three more instructions to keep those.
@@ -63,18 +61,16 @@ struct RunningSoftmax {
   }
 };
 
-// The share of one thread, which is `rank` in its team.
+// The share of one thread, which is `rank` in its team, without the row's first `skipped_packs`.
 template <bool IsPlain, typename T>
 __device__ __forceinline__ RunningSoftmax softmax_of_share(const CrossEntropy& inputs,
                                                            float inverse_softcap, const T* row,
-                                                           int rank, int team_size) {
+                                                           const RowSplit<wide<T>>& split,
+                                                           int rank, int team_size, int skipped_packs = 0) {
   constexpr int width = wide<T>;
   const std::int64_t stride = inputs.logits.column_stride;
-  const RowSplit<width> split(inputs.classes, stride == 1
-                                                  ? elements_to_boundary<loss_boundary_bytes>(row)
-                                                  : inputs.classes);
   RunningSoftmax softmax;
-  for (std::int64_t pack = rank; pack < split.packs; pack += team_size * loss_packs_in_flight) {
+  for (std::int64_t pack = skipped_packs + rank; pack < split.packs; pack += team_size * loss_packs_in_flight) {
     const int count = packs_of_lane(split.packs - pack, team_size, loss_packs_in_flight);
     const auto logits = Fragment<T, width, width * loss_packs_in_flight>::load(
         row + split.column_of_pack(pack), team_size * width, count);
@@ -114,21 +110,6 @@ __device__ __forceinline__ float loss_of_token(const CrossEntropy& inputs, const
   if (inputs.smoothing == 0) return lse - score;
   const float of_any_label = lse - total / static_cast<float>(inputs.classes);
   return (1 - inputs.smoothing) * (lse - score) + inputs.smoothing * of_any_label;
-}
-
-// The softmax of a row, in every thread of its team. Every thread of the block must call it.
-template <typename T>
-__device__ __forceinline__ RunningSoftmax softmax_of_row(const CrossEntropy& inputs,
-                                                         float inverse_softcap, const T* row,
-                                                         bool exists, int rank, int team_size) {
-  RunningSoftmax softmax;
-  if (exists) {
-    softmax = inputs.softcap == 0 && inputs.smoothing == 0
-                  ? softmax_of_share<true>(inputs, inverse_softcap, row, rank, team_size)
-                  : softmax_of_share<false>(inputs, inverse_softcap, row, rank, team_size);
-  }
-  softmax.join_team(team_size, inputs.smoothing != 0);
-  return softmax;
 }
 
 // Launches one block, which reduces the tokens' losses as `inputs` says.
