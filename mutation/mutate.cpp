@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "cases/search/dice.hpp"
+#include "findings/confirmation.hpp"
 #include "runs/subject_run.hpp"
 #include "runs/sufficiency.hpp"
 #include "support/shared_memory.hpp"
@@ -170,17 +171,30 @@ class Trials {
     return std::make_unique<Supervisor>(setup, timeout_);
   }
 
-  // The cases of `check`, up to the first that fails.
+  // The cases of `check`, up to the first that fails. On a GPU, which others may be using, a
+  // timeout or a lack of memory must recur, as in `check`.
   Batch search(Supervisor& supervisor, const std::string& name) const {
     const LoadedSubject& subject = supervisor.catalog.subject(name);
-    return supervisor.run(
-        subject,
-        GeneratedCases{.options = {common_.properties},
-                       .settings = search_.settings,
-                       .seed = search_.seed,
-                       .count = search_.cases.value_or(default_cases(supervisor.setup.target)),
-                       .seconds = 1e18,
-                       .expected = common_.accepted.entries_for(subject)});
+    const std::int64_t total = search_.cases.value_or(default_cases(supervisor.setup.target));
+    GeneratedCases cases{.options = {common_.properties},
+                         .settings = search_.settings,
+                         .seed = search_.seed,
+                         .count = total,
+                         .seconds = 1e18,
+                         .expected = common_.accepted.entries_for(subject)};
+    const Expectations accepted(cases.expected, subject.domain);
+    for (Counts earlier;; cases.count = total - cases.first) {
+      Batch batch = supervisor.run(subject, cases);
+      batch.counts.add(earlier);
+      if (!batch.last.failed() || supervisor.setup.target == WARPCHECK_TARGET_HOST) return batch;
+      const Case c =
+          Generator(subject, narrowed(subject, cases.settings), supervisor.device(), cases.seed)
+              .at(batch.index);
+      const Attempt attempt{.c = c, .options = accepted.going_past(c, cases.options)};
+      if (confirmed(supervisor, subject, accepted, attempt, batch).last.failed()) return batch;
+      earlier = batch.counts;
+      cases.first = batch.index + 1;
+    }
   }
 
   void require_pass(Supervisor& supervisor, const std::string& name) const {
