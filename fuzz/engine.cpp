@@ -29,6 +29,12 @@ void show_to_libfuzzer(const Feature& feature) {
   counters[(feature.key * 65 + feature.level) * 0x9E3779B97F4A7C15 >> (64 - 17)] = 1;
 }
 
+// Coming closer is common, and mostly leads nowhere. A kernel holds many blocks.
+double yield_of(Novelty novelty) {
+  constexpr double yields[] = {0, 0.02, 1, 10};
+  return yields[static_cast<int>(novelty)];
+}
+
 class Engine {
  public:
   Engine(Worker& worker, const LoadedSubject& subject, Slice slice)
@@ -100,9 +106,7 @@ class Engine {
     const Novelty novelty = learn_from(outcome);
     const double seconds = std::exchange(since_case_, {}).seconds();
     if (is_untried_ || is_starting()) return;
-    // Coming closer is common, and mostly leads nowhere.
-    const double yield = novelty == Novelty::new_code ? 1 : novelty == Novelty::closer ? 0.02 : 0;
-    time_share_.add(is_drawn_ ? TimeShare::fresh : TimeShare::mutated, seconds, yield);
+    time_share_.add(is_drawn_ ? TimeShare::fresh : TimeShare::mutated, seconds, yield_of(novelty));
   }
 
   [[noreturn]] void end(Outcome outcome, const std::string& error = "") {
@@ -129,10 +133,12 @@ class Engine {
     return slice_.generated.first + page_->generated < 128 && slice_.known.size() < 32;
   }
 
-  // Launching twins may take under half of the time. Mutated cases come first, since
-  // they follow up on comparisons. A case of the corpus would be lost without its features.
+  // Launching twins may take under half of the time, and none while new kernels keep turning up
+  // without them. Mutated cases come first, since they follow up on comparisons. A case of the
+  // corpus would be lost without its features.
   bool has_time_for_twins() const {
-    return is_untried_ ||
+    if (is_untried_ || is_starting()) return true;
+    return since_new_kernel_.seconds() > 0.1 &&
            worker_.recording_seconds < 0.2 + (is_drawn_ ? 0.1 : 0.45) * watch_.seconds();
   }
 
@@ -154,7 +160,10 @@ class Engine {
 
   Case generate() {
     for (int tries = 1;; ++tries) {
-      Case c = generator_.at(slice_.generated.first + page_->generated++);
+      const std::int64_t index = slice_.generated.first + page_->generated++;
+      Case c = generator_.at(index);
+      // Only the features of such a case are unknown, and it is too slow to be worth mutating.
+      if (index < slice_.passed_before && tries < 200 && mutator_.cheapness_of(c) < 5) continue;
       if (tries == 200 || is_affordable(c)) return c;
     }
   }
@@ -178,6 +187,9 @@ class Engine {
     take_trace(features_, comparisons_);
     if (worker_.target->device().target == WARPCHECK_TARGET_CUDA) take_reading();
     take_launches(features_, discovery.kernels);
+    const bool has_new_kernel = std::ranges::any_of(
+        discovery.kernels,
+        [&](const std::string& name) { return !reached_.has_key(feature_of_kernel(name)); });
     if (outcome.verdict == Verdict::unsupported || outcome.verdict == Verdict::not_run)
       return Novelty::none;
     add_to_census(outcome);
@@ -191,6 +203,10 @@ class Engine {
       if (feature.level != 0) continue;
       feature.level = cheapness;
       if (!reached_.has_key(feature)) novelty = Novelty::new_code;
+    }
+    if (has_new_kernel) {
+      novelty = Novelty::new_kernel;
+      since_new_kernel_ = {};
     }
     features_.push_back(closeness_to_bound(outcome));
     for (const Feature& feature : features_) {
@@ -239,7 +255,7 @@ class Engine {
   const Expectations expectations_;
   Dice dice_;
   const Stopwatch watch_;
-  Stopwatch since_case_;
+  Stopwatch since_case_, since_new_kernel_;
   TimeShare time_share_;
 
   std::size_t restored_ = 0;

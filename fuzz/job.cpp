@@ -140,7 +140,7 @@ class Job {
            campaign_.record.runs == 1 && !generated_.contains(part_);
   }
 
-  // Unless one fails, its cases are not counted, since the slices draw them again.
+  // Unless one fails, its cases are not counted, since the slices draw most of them again.
   bool passes_opening(double slice_seconds) {
     GeneratedCases cases = fresh_cases();
     const Watchlist list = locked([&] { return part_->triage.watchlist(true); });
@@ -148,6 +148,7 @@ class Job {
     cases.count = default_cases(WARPCHECK_TARGET_CUDA);
     cases.seconds = std::min({1.0, slice_seconds / 3, campaign_.seconds_left() / 3});
     const Batch batch = supervisor_.run(subject(), cases);
+    passed_in_opening_[part_] = batch.counts.total();
     if (!batch.last.failed()) return true;
 
     locked([&] { part_->add(batch.counts); });
@@ -166,6 +167,7 @@ class Job {
     const FuzzOptions& options = campaign_.options;
     const SharedMemory<SlicePage> page;
     Slice slice{.generated = fresh_cases(),
+                .passed_before = campaign_.common.covers ? 0 : passed_in_opening_[part_],
                 .is_guided = options.is_guided,
                 .only_untried = options.seconds == 0,
                 .page = page.id()};
@@ -326,7 +328,7 @@ class Job {
   Supervisor& supervisor_;
   const int number_;
   SubjectCampaign* part_ = nullptr;
-  std::map<const SubjectCampaign*, std::int64_t> generated_;
+  std::map<const SubjectCampaign*, std::int64_t> generated_, passed_in_opening_;
   std::int64_t slices_ = 0;
 
   // What of the running slice has been passed on.

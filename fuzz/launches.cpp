@@ -34,6 +34,8 @@ std::optional<std::string> subscribe_to_launches() { return watch_launches(add_l
 
 void listen_to_launches(bool is_on) { is_listening = is_on; }
 
+Feature feature_of_kernel(const std::string& name) { return {hash_of(name)}; }
+
 void take_launches(std::vector<Feature>& features, std::vector<std::string>& kernels) {
   const std::scoped_lock lock(launches_mutex);
   for (const Launch& launch : launches) {
@@ -41,7 +43,7 @@ void take_launches(std::vector<Feature>& features, std::vector<std::string>& ker
     // thousands of kernels, so a grid counts only by which of its axes are in use.
     const std::uint64_t grid =
         (launch.grid[0] > 1 ? 1 : 0) | (launch.grid[1] > 1 ? 2 : 0) | (launch.grid[2] > 1 ? 4 : 0);
-    const std::uint64_t name = hash_of(launch.kernel);
+    const std::uint64_t name = feature_of_kernel(launch.kernel).key;
     features.push_back({name});
     features.push_back({name + 1 + grid});
     features.push_back({name + 16 + std::bit_width(launch.threads)});

@@ -18,4 +18,7 @@ void listen_to_launches(bool is_on);
 // Adds the kernels since the last call, and features for their names and geometry.
 void take_launches(std::vector<Feature>& features, std::vector<std::string>& kernels);
 
+// That it was launched at all.
+Feature feature_of_kernel(const std::string& name);
+
 }  // namespace warpcheck

@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::size_t most_guesses = 128;
 
+// A case's neighbours: each dim moved by each of these, and some with other values or placements.
+constexpr std::int64_t near_steps[] = {1, -1, 2, -2, 8, 32};
+constexpr std::size_t redrawn_neighbours = 9;
+
 // These three limits are those of the generator.
 double largest_cost(WarpcheckTarget target) {
   return target == WARPCHECK_TARGET_CUDA ? 0x1p25 : 0x1p20;
@@ -77,9 +81,8 @@ std::optional<Case> Mutator::next(const Case& base,
     Case c = base;
     int chance = 100;  // That it runs if it is large.
     double usual_cost = infinity;
-    if (!takes_costly_guess && may_overspend && !neighbours_.empty() && dice_.percent(50)) {
-      c = std::move(neighbours_.back());
-      neighbours_.pop_back();
+    if (!takes_costly_guess && may_overspend && !neighbourhoods_.empty() && dice_.percent(50)) {
+      c = take_neighbour();
     } else if (takes_costly_guess || (!guesses.empty() && dice_.percent(60))) {
       c = last_guess_.emplace(std::move(guesses.back())).c;
       guesses.pop_back();
@@ -291,19 +294,30 @@ void Mutator::note_sizes(Site& site, const Case& c) {
 // New code mostly lies behind conditions that a random change would undo. These small changes keep
 // most of them true.
 void Mutator::enqueue_neighbours(const Case& c) {
-  std::vector<Case> near;
-  for (const auto& [name, size] : c.dims) {
-    for (const std::int64_t step : {1, -1, 2, -2, 8, 32})
-      near.push_back(with_dim(domain_, c, name, size + step));
+  std::vector<std::size_t> all(domain_.dims.size() * std::size(near_steps) + redrawn_neighbours);
+  std::iota(all.begin(), all.end(), 0);
+  dice_.shuffle(all);
+  neighbourhoods_.push_back({c, std::move(all)});
+  if (neighbourhoods_.size() > 3) neighbourhoods_.pop_front();
+}
+
+Case Mutator::take_neighbour() {
+  Case c = neighbourhoods_.back().c;
+  std::vector<std::size_t>& untried = neighbourhoods_.back().untried;
+  const std::size_t number = untried.back();
+  untried.pop_back();
+  if (untried.empty()) neighbourhoods_.pop_back();
+  if (number >= redrawn_neighbours) {
+    const std::size_t resized = number - redrawn_neighbours;
+    const std::string& dim = domain_.dims[resized / std::size(near_steps)].name;
+    return with_dim(domain_, c, dim, c.dims.at(dim) + near_steps[resized % std::size(near_steps)]);
   }
-  for (int draw = 0; draw < 3; ++draw) {
-    draw_values(dice_, domain_, draw == 0, near.emplace_back(c));
-    draw_placements(dice_, domain_, false, near.emplace_back(c));
-    draw_placements(dice_, domain_, false, near.emplace_back(c));
+  if (number % 3 == 0) {
+    draw_values(dice_, domain_, number == 0, c);
+  } else {
+    draw_placements(dice_, domain_, false, c);
   }
-  dice_.shuffle(near);
-  neighbours_.insert(neighbours_.end(), near.begin(), near.end());
-  while (neighbours_.size() > most_guesses / 2) neighbours_.pop_front();
+  return c;
 }
 
 void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons, Novelty novelty) {
@@ -340,7 +354,7 @@ void Mutator::learn(const Case& c, const std::vector<Comparison>& comparisons, N
   }
   if (last && aim != nullptr)
     enqueue(follow_up(dice_, domain_, *last, *aim, sites_[aim->site].grains), c);
-  if (novelty == Novelty::new_code) enqueue_neighbours(c);
+  if (novelty >= Novelty::new_code) enqueue_neighbours(c);
 }
 
 void Mutator::enqueue(std::optional<Guess> guess, const Case& from) {

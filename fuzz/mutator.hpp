@@ -15,8 +15,9 @@ namespace warpcheck {
 
 enum class Novelty {
   none,
-  closer,   // To something that was reached before.
-  new_code  // A block, a comparison or a kernel that no case had reached.
+  closer,    // To something that was reached before.
+  new_code,  // A block, a comparison or a shape of launch that no case had reached.
+  new_kernel
 };
 
 class Mutator {
@@ -45,8 +46,15 @@ class Mutator {
     Grains grains;
   };
 
+  // Few neighbours are ever run, so each is made only when its turn comes.
+  struct Neighbourhood {
+    Case c;
+    std::vector<std::size_t> untried;
+  };
+
   static void note_sizes(Site& site, const Case& c);
   void enqueue_neighbours(const Case& c);
+  Case take_neighbour();
   // Makes a few random changes. False if they lead past the size limit.
   bool changes(Case& c);
   void change(Case& c);
@@ -66,7 +74,7 @@ class Mutator {
   Generator donors_;
   std::unordered_map<std::uint32_t, Site> sites_;
   std::deque<Guess> cheap_guesses_, costly_guesses_;
-  std::deque<Case> neighbours_;  // Of cases that reached new code.
+  std::deque<Neighbourhood> neighbourhoods_;  // Of the latest cases that reached new code.
   std::optional<Guess> last_guess_;
   int since_compiling_ = 0;  // Cases since one that the subject may have had to compile for.
 

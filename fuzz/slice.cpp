@@ -9,8 +9,8 @@ void to_json(nlohmann::json& json, const Feature& feature) { json = {feature.key
 void from_json(const nlohmann::json& json, Feature& feature) { feature = {json[0], json[1]}; }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Discovery, text, features, kernels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slice, known, untried, entry_chances, seed, is_guided,
-                                   only_untried, page)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slice, known, untried, entry_chances, passed_before, seed,
+                                   is_guided, only_untried, page)
 
 std::string encode_slice(const Slice& slice) {
   nlohmann::json json = slice;

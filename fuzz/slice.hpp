@@ -26,6 +26,7 @@ struct Slice {
   std::vector<std::string> untried;  // Cases whose features are not known yet.
   // For each expected failure, the chance of running a case that meets its condition.
   std::vector<double> entry_chances;
+  std::int64_t passed_before = 0;  // The generator's cases below this ran in the opening.
   std::uint64_t seed = 0;
   bool is_guided = true;      // Otherwise it runs the generator's cases alone.
   bool only_untried = false;  // It ends after those.
