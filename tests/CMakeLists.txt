@@ -26,14 +26,15 @@ warpcheck_add_test_program(harness_tests harness.cpp
   cases/expression_test.cpp cases/generator_test.cpp cases/limits_test.cpp
   cases/model_cases_test.cpp findings/explanation_test.cpp
   cases/requirements_test.cpp cases/structure_test.cpp targets/inputs_test.cpp
-  targets/unusual_gpus_test.cpp
+  targets/unusual_gpus_test.cpp fuzz/solver_test.cpp
   properties/faulty_test.cpp properties/production_test.cpp properties/short_cuts_test.cpp
-  properties/subtle_test.cpp properties/typed_test.cpp workers/turns_test.cpp reports/annotations_test.cpp
+  properties/subtle_test.cpp properties/typed_test.cpp
+  workers/shared_search_test.cpp workers/turns_test.cpp reports/annotations_test.cpp
   specimens/controls_test.cpp specimens/restated_test.cpp specimens/zoo_test.cpp)
 target_link_libraries(harness_tests PRIVATE warpcheck_fuzz)
 # It is its own worker, and the linker gives the harness this program's copies of inline functions.
 target_compile_options(harness_tests PRIVATE -O1)
-foreach(plugin subjects faulty slow subtle misleading decay zoo controls restated typed)
+foreach(plugin subjects faulty slow subtle misleading decay zoo needles controls restated typed)
   add_dependencies(harness_tests warpcheck_${plugin}_host)
 endforeach()
 add_dependencies(harness_tests warpcheck_subjects)

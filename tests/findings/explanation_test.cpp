@@ -20,8 +20,8 @@ using testing::StartsWith;
 
 class Misleading {
  public:
-  explicit Misleading(WarpcheckTarget target = host)
-      : supervisor({.target = target, .plugins = {plugin("misleading")}}, 0) {}
+  explicit Misleading(WarpcheckTarget target = host, const char* kernels = "misleading")
+      : supervisor({.target = target, .plugins = {plugin(kernels)}}, 0) {}
 
   // Counts of cases end each step, and never the time.
   ExplanationWords explain(const std::string& subject, const std::vector<Setting>& settings = {}) {
@@ -124,6 +124,16 @@ TEST(Needs, NamesASharpLimit) {
 TEST(Cause, IsNamedWhereTheOutputMatchesAnotherFormula) {
   EXPECT_THAT(Misleading().explain("eps_in_mean").cause, HasSubstr("sqrt((sum + eps) / H)"));
   EXPECT_THAT(Misleading().explain("forgets_beta").cause, HasSubstr("with has_beta = false"));
+}
+
+TEST(Cause, IsNoOtherAttributeWhereTheOracleReadsAnOutput) {
+  EXPECT_THAT(Misleading(host, "zoo").explain("zoo_quantize_int8_codes_unclamped").cause,
+              testing::Not(HasSubstr("matches the formula")));
+}
+
+TEST(Needs, NamesNoValueOfANumberThatOnlyMakesAFaultLarger) {
+  EXPECT_THAT(Misleading(host, "zoo").explain("zoo_adamw_eps_before_correction").needs,
+              ElementsAre("bias_correction = moments"));
 }
 
 TEST(Contracts, AreSuggestedForTheArithmeticThatIsUsed) {

@@ -36,6 +36,25 @@ class Bench {
     return input_checksum(staged, staged.read_records());
   }
 
+  // Of the output's first four elements.
+  std::vector<WarpcheckBound> yardsticks(const std::string& name, const std::string& output,
+                                         const std::string& fields, bool is_rough) {
+    const LoadedSubject& subject = catalog_.subject(name);
+    const Case c = case_of(subject, fields);
+    Stage stage(*target_);
+    StagedCase staged(stage, subject, c);
+    staged.place();
+    staged.prepare(poisons[0]);
+    const std::vector<Layout>& layouts = staged.binding.layouts();
+    const std::size_t index = std::ranges::find(layouts, output, &Layout::name) - layouts.begin();
+    std::vector<WarpcheckBound> first(4);
+    staged.run_yardsticks({}, index, {0, 0, 4, 1}, is_rough,
+                          [&](std::size_t, const WarpcheckWindow&, const WarpcheckBound* all) {
+                            target_->copy(first.data(), all, first.size() * sizeof *all);
+                          });
+    return first;
+  }
+
   const int rows;
 
  private:
@@ -115,9 +134,33 @@ void judges_alike(WarpcheckTarget target) {
   EXPECT_GE(failures, 4);
 }
 
+// What rough yardsticks clear, the true ones would. The first sums lie along rows, and the second
+// down columns.
+void glances_strictly(WarpcheckTarget target) {
+  Bench bench(target, 300);
+  int smaller = 0;
+  for (const auto& [name, output] :
+       NameMap<std::string>{{"rmsnorm_forward", "rsigma"}, {"rmsnorm_backward", "dgamma"}}) {
+    for (const char* recipe : {"exact", "sparse", "uniform", "constant", "wide", "ramp"}) {
+      const std::string fields = text(R"("recipe": "{}")", recipe);
+      const auto rough = bench.yardsticks(name, output, fields, true);
+      const auto full = bench.yardsticks(name, output, fields, false);
+      for (std::size_t i = 0; i < full.size(); ++i) {
+        SCOPED_TRACE(text("{} {} {}", name, recipe, i));
+        EXPECT_EQ(rough[i].value, full[i].value);
+        EXPECT_LE(rough[i].error, full[i].error);
+        EXPECT_EQ(rough[i].error == 0, full[i].error == 0);
+        smaller += rough[i].error < full[i].error ? 1 : 0;
+      }
+    }
+  }
+  EXPECT_GT(smaller, 12);
+}
+
 const bool short_cuts_added = before_listing([] {
   add_on_both_targets("ShortCuts", "FillAndSumAlike", fills_and_sums_alike);
   add_on_both_targets("ShortCuts", "JudgeAlike", judges_alike);
+  add_on_both_targets("ShortCuts", "GlanceStrictly", glances_strictly);
 });
 
 }  // namespace
