@@ -127,7 +127,7 @@ def host_commands(bench: Bench) -> None:
     cores = len(os.sched_getaffinity(0))
     check = "check", "rmsnorm_forward", "--target=host"
     one, every = (
-        _case_rate(bench, 10 * bench.seconds, *check, f"--jobs={jobs}") for jobs in (1, cores)
+        _case_rate(bench, 30 * bench.seconds, *check, f"--jobs={jobs}") for jobs in (1, cores)
     )
     print_row(
         f"`check rmsnorm_forward`, one core and {cores}",

@@ -250,7 +250,7 @@ class GpuMatrices : public testing::Test {
 
 // Narrow spreads cancel, wide ones are cut off, and any bits bring NaNs, infinities and subnormals.
 TEST_F(GpuMatrices, EveryShapeGivesTheHostsBits) {
-  for (const auto& [name, subject] : host) {
+  for (const auto& [name, subject] : gpu) {
     if (!is_product(name)) continue;
     const Product product(name);
     for (const int spread : {0, 3, 8, 16, -1}) {
@@ -271,7 +271,7 @@ TEST_F(GpuMatrices, EveryShapeGivesTheHostsBits) {
 }
 
 TEST_F(GpuMatrices, SumsThatUnderflowGiveTheHostsBits) {
-  for (const auto& [name, subject] : host) {
+  for (const auto& [name, subject] : gpu) {
     if (!is_product(name)) continue;
     const Product product(name);
     if (product.sum.exponent_bits == 0) continue;

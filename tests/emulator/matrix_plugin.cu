@@ -75,10 +75,13 @@ MMA(m16n8k8, f32, bf16, bf16, D4, A2, B1)
 MMA(m16n8k16, f32, bf16, bf16, D4, A4, B2)
 MMA(m16n8k4, f32, tf32, tf32, D4, A2, B1)
 MMA(m16n8k8, f32, tf32, tf32, D4, A4, B2)
-MMA_OF_PAIRS(m16n8k16, f32, e4m3, e5m2, D4, A2, B1)
 MMA_OF_PAIRS(m16n8k32, f32, e4m3, e5m2, D4, A4, B2)
+// These came with CUDA 12.8.
+#if defined(WARPCHECK_HOST) || CUDART_VERSION >= 12080
+MMA_OF_PAIRS(m16n8k16, f32, e4m3, e5m2, D4, A2, B1)
 MMA_OF_PAIRS(m16n8k16, f16, e4m3, e5m2, D2, A2, B1)
 MMA_OF_PAIRS(m16n8k32, f16, e4m3, e5m2, D2, A4, B2)
+#endif
 MMA_OF_PAIRS(m8n8k16, s32, s8, u8, D2, A1, B1)
 MMA_OF_PAIRS(m16n8k16, s32, s8, u8, D4, A2, B1)
 MMA_OF_PAIRS(m16n8k32, s32, s8, u8, D4, A4, B2)

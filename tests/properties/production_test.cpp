@@ -60,9 +60,10 @@ const bool production_added = before_listing([] {
       const SubjectResult result = check_one(supervisor, name, 600);
       EXPECT_TRUE(passes(result));
       EXPECT_EQ(result.counts.of(Verdict::unsupported), 0);
-      // The library has no 4-bit type.
-      using Phrases = std::vector<std::string>;
-      EXPECT_EQ(result.left_out, name == "quantize_mx" ? Phrases{"y=e2m1x2"} : Phrases{});
+      // The library has no 4-bit type, and the fused kernel needs no stored log-sum-exp.
+      NameMap<std::vector<std::string>> left_out = {
+          {"quantize_mx", {"y=e2m1x2"}}, {"cross_entropy_fused_loss", {"the output lse"}}};
+      EXPECT_EQ(result.left_out, left_out[name]);
       EXPECT_TRUE(result.not_checked.empty());
     };
     if (subject.abi->unavailable == nullptr)
