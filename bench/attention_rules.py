@@ -97,9 +97,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as out:
                 options = *budget, "--seed=1", "--shrink-time=0", f"--out={out}"
                 for result in specimens.run("check", "zoo", *waiting, *options):
-                    found = (each["cases_until"] for each in result["findings"])
-                    first_findings[result["name"]] = min(found, default=0)
-    print(f"warpcheck catches {sum(map(bool, first_findings.values()))} of {len(zoo)}.\n", flush=True)
+                    counts = [each["cases_until"] for each in result["findings"]]
+                    first_findings[result["name"]] = min(counts, default=0)
+    count = sum(map(bool, first_findings.values()))
+    print(f"warpcheck catches {count} of {len(zoo)}.\n", flush=True)
 
     twins = {
         operation: verdicts("controls", f"control_{operation}_skeleton", operation)

@@ -28,7 +28,8 @@ class Specimens:
         build = self._options.build
         line = [build / "bin/warpcheck", command, "--load", build / f"lib/libwarpcheck_{plugin}.so"]
         line += [*words, "--target", self._options.target, "--json", "-"]
-        return json.loads(subprocess.run(line, stdout=subprocess.PIPE, check=False).stdout)["subjects"]
+        report = subprocess.run(line, stdout=subprocess.PIPE, check=False).stdout
+        return json.loads(report)["subjects"]
 
     def subjects(self, plugin: str, operations: str) -> list[tuple[str, str]]:
         """The name and the operation of each whose operation holds that regular expression."""

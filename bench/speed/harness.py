@@ -29,7 +29,8 @@ def _settings_for(work: Workload, shapes: list[tuple[int, ...]]) -> tuple[str, d
     """The subject, and what holds its cases to bf16 and to the range of those shapes."""
     case = work.case(*map(max, zip(*shapes, strict=True)), "bf16")
     start = "1.." if len(shapes) > 1 else ""
-    return case["op"], {dim: f"{start}{size}" for dim, size in case["dims"].items()} | case["dtypes"]
+    sizes = {dim: f"{start}{size}" for dim, size in case["dims"].items()}
+    return case["op"], sizes | case["dtypes"]
 
 
 def checked_cases(bench: Bench) -> None:

@@ -39,7 +39,8 @@ __device__ __forceinline__ float team_reduce(float value, int team_size, const C
 // For a loop of sums, with one barrier each: two arrays take turns. `turn` starts at 0.
 __device__ __forceinline__ float team_sum_in_turn(float value, int team_size, int& turn) {
   __shared__ float of_warp[2][warp_size];
-  return team_reduce(value, team_size, [](float a, float b) { return a + b; }, of_warp[turn ^= 1]);
+  return team_reduce(
+      value, team_size, [](float a, float b) { return a + b; }, of_warp[turn ^= 1]);
 }
 
 __device__ __forceinline__ float team_sum(float value, int team_size) {

@@ -28,18 +28,21 @@ __device__ __forceinline__ RowSplit<wide<T>> split_for_gradients(const CrossEntr
   const bool fits =
       inputs.logits.column_stride == 1 && dlogits.column_stride == 1 &&
       elements_to_boundary<sizeof(uint4)>(from) == elements_to_boundary<sizeof(uint4)>(to);
-  return {inputs.classes, fits ? elements_to_boundary<gradient_boundary_bytes>(to) : inputs.classes};
+  return {inputs.classes,
+          fits ? elements_to_boundary<gradient_boundary_bytes>(to) : inputs.classes};
 }
 
 // What the elements of a row share.
 class TokenGradient {
  public:
-  __device__ __forceinline__ TokenGradient(const CrossEntropy& inputs, const GradientFactors& factors,
-                                           std::int64_t token, float lse)
+  __device__ __forceinline__ TokenGradient(const CrossEntropy& inputs,
+                                           const GradientFactors& factors, std::int64_t token,
+                                           float lse)
       : inputs_(inputs), factors_(factors), lse_(lse) {
     const ConstVector& dloss = factors.dloss;
     AnyFloatPack<1> loaded;
-    if (dloss.data != nullptr) loaded = AnyFloatPack<1>::load(dloss.data, dloss.type, token * dloss.stride);
+    if (dloss.data != nullptr)
+      loaded = AnyFloatPack<1>::load(dloss.data, dloss.type, token * dloss.stride);
     const float divisor = factors.divisor != nullptr ? *factors.divisor : 1.0F;
     label_ = label_of(inputs_, token);
     if (dloss.data != nullptr) loaded.unpack(dloss.type, &upstream_);

@@ -65,12 +65,13 @@ struct RunningSoftmax {
 template <bool IsPlain, typename T>
 __device__ __forceinline__ RunningSoftmax softmax_of_share(const CrossEntropy& inputs,
                                                            float inverse_softcap, const T* row,
-                                                           const RowSplit<wide<T>>& split,
-                                                           int rank, int team_size, int skipped_packs = 0) {
+                                                           const RowSplit<wide<T>>& split, int rank,
+                                                           int team_size, int skipped_packs = 0) {
   constexpr int width = wide<T>;
   const std::int64_t stride = inputs.logits.column_stride;
   RunningSoftmax softmax;
-  for (std::int64_t pack = skipped_packs + rank; pack < split.packs; pack += team_size * loss_packs_in_flight) {
+  for (std::int64_t pack = skipped_packs + rank; pack < split.packs;
+       pack += team_size * loss_packs_in_flight) {
     const int count = packs_of_lane(split.packs - pack, team_size, loss_packs_in_flight);
     const auto logits = Fragment<T, width, width * loss_packs_in_flight>::load(
         row + split.column_of_pack(pack), team_size * width, count);

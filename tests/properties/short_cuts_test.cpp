@@ -27,24 +27,15 @@ class Bench {
 
   // With no launch.
   std::string checksum_of(const std::string& name, const std::string& fields) {
-    const LoadedSubject& subject = catalog_.subject(name);
-    const Case c = case_of(subject, fields);
-    Stage stage(*target_);
-    StagedCase staged(stage, subject, c);
-    staged.place();
-    staged.prepare(poisons[0]);
-    return input_checksum(staged, staged.read_records());
+    Filled filled(*this, catalog_.subject(name), fields);
+    return input_checksum(filled.staged, filled.staged.read_records());
   }
 
   // Of the output's first four elements.
   std::vector<WarpcheckBound> yardsticks(const std::string& name, const std::string& output,
                                          const std::string& fields, bool is_rough) {
-    const LoadedSubject& subject = catalog_.subject(name);
-    const Case c = case_of(subject, fields);
-    Stage stage(*target_);
-    StagedCase staged(stage, subject, c);
-    staged.place();
-    staged.prepare(poisons[0]);
+    Filled filled(*this, catalog_.subject(name), fields);
+    StagedCase& staged = filled.staged;
     const std::vector<Layout>& layouts = staged.binding.layouts();
     const std::size_t index = std::ranges::find(layouts, output, &Layout::name) - layouts.begin();
     std::vector<WarpcheckBound> first(4);
@@ -58,6 +49,18 @@ class Bench {
   const int rows;
 
  private:
+  struct Filled {
+    Filled(const Bench& bench, const LoadedSubject& subject, const std::string& fields)
+        : c(bench.case_of(subject, fields)), stage(*bench.target_), staged(stage, subject, c) {
+      staged.place();
+      staged.prepare(poisons[0]);
+    }
+
+    Case c;
+    Stage stage;
+    StagedCase staged;
+  };
+
   Case case_of(const LoadedSubject& subject, const std::string& fields) const {
     const bool is_matrix = subject.domain.dims.size() == 2;
     return case_from_text(
