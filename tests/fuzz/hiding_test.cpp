@@ -123,6 +123,19 @@ TEST_F(Hiding, ACampaignTellsTwoSmallFaultsApart) {
   EXPECT_THAT(found("when"), UnorderedElementsAre("H % 2 != 0", "N >= 5"));
 }
 
+// The seed decides whether the first poison is NaN, which is the right value here.
+TEST_F(Hiding, AnUnwrittenNanIsAFaultOfAccuracyOverEitherPoison) {
+  for (int seed = 1; seed <= 4; ++seed) {
+    const std::string line =
+        text(R"({{"op": "cast", "subject": "drops_odd_end", "seed": {}, "dims": {{"N": 1}},
+                 "tensors": {{"x": {{"values": ["nan"]}}}}}})",
+             seed);
+    write("nan.json", line);
+    const Result result = run_mine("replay nan.json --json -");
+    EXPECT_EQ(result.finding().at("property"), "accuracy") << seed;
+  }
+}
+
 TEST_F(Hiding, ACampaignStillGivesOneFindingForOneFault) {
   for (const std::string subject : {"tail_of_any_vector", "drops_odd_end"}) {
     fs::remove_all(folder / "out");
