@@ -131,7 +131,7 @@ TEST_F(Hiding, AnUnwrittenNanIsAFaultOfAccuracyOverEitherPoison) {
                  "tensors": {{"x": {{"values": ["nan"]}}}}}})",
              seed);
     write("nan.json", line);
-    const Result result = run_mine("replay nan.json --json -");
+    const Result result = run_mine("replay nan.json");
     EXPECT_EQ(result.finding().at("property"), "accuracy") << seed;
   }
 }
