@@ -10,7 +10,6 @@
 
 #include "cases/installation.hpp"
 #include "support/text.hpp"
-#include "workers/shared_search.hpp"
 
 namespace warpcheck {
 namespace {
@@ -210,8 +209,8 @@ class Parser {
                     "Regression cases; default the project's corpus/regressions; may repeat")
         ->type_name("PATH")
         ->allow_extra_args(false);
-    check.jobs = usual_host_jobs();
-    add_jobs(command, "Workers on the host; default one for each core", check.jobs);
+    add_jobs(command, "Workers on the host, for subjects that keep no state; default 1",
+             check.jobs);
     add_coverage_flag(command);
     add_search(command);
   }

@@ -32,7 +32,9 @@ struct CheckOptions {
   // Files and folders of regression cases. With none, they are looked for in the project.
   std::vector<std::string> corpus;
   bool stops_at_finding = false;  // Even at one that says nothing of most cases.
-  int jobs = 1;                   // Workers on `host`.
+  // Workers on `host`. Several would hide a fault that takes many launches in one process, and
+  // nothing tells which subjects keep state. So only the user may ask for more.
+  int jobs = 1;
 };
 
 struct ReplayOptions {

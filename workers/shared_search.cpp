@@ -2,8 +2,6 @@
 // order too, as far as the first that ends in a failure. Any after it are dropped.
 #include "workers/shared_search.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <limits>
@@ -149,12 +147,6 @@ class SharedSearch {
 };
 
 }  // namespace
-
-int usual_host_jobs() {
-  const std::int64_t gibibytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 30;
-  const std::int64_t cores = std::thread::hardware_concurrency();
-  return static_cast<int>(std::max<std::int64_t>(std::min(cores, gibibytes), 1));
-}
 
 SharedBatch search_together(Supervisor& supervisor, const LoadedSubject& subject,
                             const GeneratedCases& cases, int jobs,

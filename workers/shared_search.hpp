@@ -1,4 +1,5 @@
-// Shares generated cases among several workers, with the result that one worker would give.
+// Shares generated cases among several workers, with the result that one worker would give, unless
+// the subject keeps state between launches.
 #pragma once
 
 #include <functional>
@@ -14,9 +15,6 @@ struct SharedBatch {
   // The indices of the last cases that the failing one's worker had run before it, in order.
   std::vector<std::int64_t> earlier;
 };
-
-// One for each core that this process may use, as far as each can have a GiB of memory.
-int usual_host_jobs();
 
 // `supervisor` takes part, and gets the notes and the coverage of the others.
 SharedBatch search_together(Supervisor& supervisor, const LoadedSubject& subject,

@@ -49,7 +49,7 @@ def checked_cases(bench: Bench) -> None:
             continue
         name = f"{work.name}, {shape(shapes[0]) if len(shapes) == 1 else 'up to 64 x 512'}"
         subject, settings = _settings_for(work, shapes)
-        words = ["check", subject, "--property=accuracy", f"--target={bench.target}", "--jobs=1"]
+        words = ["check", subject, "--property=accuracy", f"--target={bench.target}"]
         words += [f"--set={key}={values}" for key, values in settings.items()]
         ours = 1 / _case_rate(bench, 30 * bench.seconds, *words)
         peer = peers.check_seconds(bench, work, shapes)
@@ -108,24 +108,27 @@ def commands(bench: Bench) -> None:
         print_row(f"`fuzz {subject}`, one worker and two", rates, f"more: {verdict(two > one)}")
 
 
-def _seconds_after_an_edit(bench: Bench) -> float:
+def _seconds_after_an_edit(bench: Bench, jobs: int) -> float:
     """Until the verdict on a file of one kernel, which has been checked before."""
     source = (Path(__file__).parents[2] / "examples/single_file/rmsnorm.cu").read_text()
     with TemporaryDirectory() as folder:
         command = [f"{bench.programs.resolve()}/warpcheck", "check", "rmsnorm.cu", "--target=host"]
+        command += ["--seed=1", f"--jobs={jobs}"]
         for text in source, source.replace("squares", "sum_of_squares"):
             Path(folder, "rmsnorm.cu").write_text(text)
             start = time.perf_counter()
-            subprocess.run([*command, "--seed=1"], cwd=folder, capture_output=True, check=True)
+            subprocess.run(command, cwd=folder, capture_output=True, check=True)
     return time.perf_counter() - start
 
 
 def host_commands(bench: Bench) -> None:
     print_head("On `host`", "Measured", "Aim")
-    seconds = _seconds_after_an_edit(bench)
-    print_row("From an edit to its verdict", f"{seconds:.1f} s", f"3 s: {verdict(seconds <= 3)}")
-
     cores = len(os.sched_getaffinity(0))
+    for jobs in 1, cores:
+        seconds = _seconds_after_an_edit(bench, jobs)
+        name = f"From an edit to its verdict, `--jobs {jobs}`"
+        print_row(name, f"{seconds:.1f} s", f"3 s: {verdict(seconds <= 3)}")
+
     check = "check", "rmsnorm_forward", "--target=host"
     one, every = (
         _case_rate(bench, 30 * bench.seconds, *check, f"--jobs={jobs}") for jobs in (1, cores)

@@ -57,6 +57,12 @@ TEST_F(Check, GivesTheSameCountsForTheSameSeed) {
   EXPECT_EQ(counts(), first);
 }
 
+TEST_F(Check, FindsAFaultThatTakesMostOfItsLaunchesInOneProcess) {
+  const Result result = run_mine("check runs_out_of_slots --seed 1");
+  EXPECT_EQ(result.code, 1);
+  EXPECT_EQ(result.subject().at("passed"), 800);
+}
+
 TEST_F(Check, ReportsTheSeedThatItChose) {
   const Result first = run_mine("check wrong --shrink-time 0");
   const std::string seed = first.report().at("seed").dump();

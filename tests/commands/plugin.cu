@@ -43,6 +43,15 @@ WARPCHECK_SUBJECT(wrong, "cast") {
   copy_then(subject, [](const Call& call) { spoil_third(call, "y"); });
 }
 
+// Like a launcher that takes a slot from a pool for each launch, and never gives one back.
+WARPCHECK_SUBJECT(runs_out_of_slots, "cast") {
+  copy_then(subject, [](const Call& call) {
+    static int free_slots = 800;
+    if (--free_slots < 0) spoil_third(call, "y");
+  });
+  subject.domain.only("N", "500..1000");
+}
+
 WARPCHECK_SUBJECT(writes_input, "cast") {
   copy_then(subject, [](const Call& call) { spoil_third(call, "x"); });
 }
