@@ -151,6 +151,30 @@ def test_attention_has_the_same_rules_however_it_is_written(is_spelled_out: bool
     assert_wrong(lambda q, k, v: one_step(q * 1.02, k, v), reference, *inputs)
 
 
+def test_softmaxs_gradient_may_overflow_only_where_a_difference_does() -> None:
+    def reference(dy, y):
+        return torch.ops.aten._softmax_backward_data(dy, y, -1, torch.float32)
+
+    def factored(dy, y):
+        return y * (dy - (dy * y).sum(-1, keepdim=True))
+
+    def multiplied_out(dy, y):
+        return y * dy - y * (dy * y).sum(-1, keepdim=True)
+
+    def with_ones_first(dy, y):
+        return factored(dy, y).index_fill(0, torch.tensor(0), 1)
+
+    dy, y = torch.randn(30, 3), torch.randn(30, 3).softmax(-1)
+    y[0], dy[0] = torch.tensor([0.0, 0, 1]), torch.tensor([-3e38, 1, 3e38])
+    assert factored(dy, y)[0, 0].isnan()
+    for kernel in factored, multiplied_out:
+        assert_matches(kernel, reference, dy, y)
+    for weights, row in ([0.0, 0, 1], [-1.5e38, 1, 1.5e38]), ([0.5, 0.25, 0.25], [1, torch.nan, 2]):
+        y[0], dy[0] = torch.tensor(weights), torch.tensor(row)
+        assert_matches(factored, reference, dy, y)
+        assert_wrong(with_ones_first, reference, dy, y)
+
+
 def test_any_of_tied_indices_passes_and_what_follows_uses_it() -> None:
     def reference(x, table):
         indices = x.topk(2).indices

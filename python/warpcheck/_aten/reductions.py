@@ -157,7 +157,10 @@ def _softmax_gradient(step: Step, grad_output: Array, output: Array, dim: int) -
     # their output, for which they have rounded the weights and then the result.
     if step.tags_of("grad_output").get("is_product") and step.shadows.input_dtype in HALVES:
         total = total.may_round_terms(3, dtype_name(step.shadows.input_dtype))
-    return terms - weights * total
+    # Other kernels, such as PyTorch's for the CPU, subtract before they weigh. That may overflow
+    # where no term does. This span then has no bound, and only then may it be negative infinity.
+    span = upstream.max(dim) - upstream.min(dim)
+    return terms - weights * span.equals(-math.inf).where(step.anything(), total)
 
 
 @rule("_log_softmax_backward_data")
