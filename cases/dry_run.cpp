@@ -16,8 +16,12 @@ namespace {
 OracleStudy run_without_data(const LoadedOperation& operation, Case c) {
   const Signature& signature = operation.signature;
   const auto is_met = [&](const Expression& requirement) { return requirement.holds(c); };
-  if (!signature.allows_choices(c) || !std::ranges::all_of(signature.requirements, is_met))
+  const auto is_too_small = [&](const auto& dim) { return c.dims.at(dim.name) < dim.least; };
+  // A search asks about cases that it has yet to reject, and a reference may raise on those.
+  if (std::ranges::any_of(signature.dims, is_too_small) || !signature.allows_choices(c) ||
+      !std::ranges::all_of(signature.requirements, is_met)) {
     return {.work = infinity};
+  }
   signature.complete_tensors(c);
   repair_structures(signature, c);
   for (auto& entry : c.tensors) entry.second.placement = {};

@@ -90,6 +90,7 @@ struct Convolution {
 // allows a direct sum or an implicit matrix product, and neither Winograd's transform nor an FFT.
 inline Array convolution(const Arrays& arrays, const Array& x, const Array& weight,
                          const Convolution& options = {}) {
+  if (options.groups < 1) throw std::invalid_argument("a convolution has at least one group");
   const int spatial = x.rank() - 2;
   Array patches = x;
   for (int i = 0; i < spatial; ++i) {

@@ -30,6 +30,19 @@ WARPCHECK_SUBJECT(my_relu, "biased_relu") {
   };
 }
 """
+# PyTorch has no convolution of 0 groups, or of no elements.
+DEPTHWISE = """
+import torch.nn.functional as F
+import warpcheck
+
+@warpcheck.operation(x=warpcheck.Float("C T"), taps=warpcheck.Float("C 3"))
+def depthwise(x, taps):
+    return F.conv1d(x.float(), taps.float()[:, None], padding=1, groups=len(x))
+
+@warpcheck.subject(depthwise, only={"x": "f32", "C": range(1, 9), "T": range(1, 99)})
+def wrong_from_three_on(x, taps):
+    return depthwise(x, taps) + (float("nan") if x.shape[1] >= 3 else 0)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +74,13 @@ def test_wrong_ones_are_found_and_shrunk(results, name: str, tensor: str, dims: 
     finding = results[name]["findings"][0]
     assert finding["tensor"] == tensor
     assert finding["case"]["dims"].items() >= dims.items()
+
+
+def test_explaining_gives_a_reference_no_size_that_it_has_not_declared() -> None:
+    Path("depthwise.py").write_text(DEPTHWISE)
+    (result,) = report("check", "depthwise.py", "--target=host", "--seed=1").values()
+    assert "an error cut" not in result["text"]
+    assert "\n  needs    T >= 3\n" in result["text"]
 
 
 def test_a_finding_names_a_line_and_replays(results) -> None:

@@ -191,6 +191,10 @@ TEST_F(ArrayValues, AreRefusedWithTheCause) {
               HasSubstr("add: the shapes [2, 3] and [3, 2] do not broadcast"));
   EXPECT_THAT(complaint_about([](auto&, auto x) { return matmul(x, x); }),
               HasSubstr("cannot be multiplied"));
+  EXPECT_THAT(complaint_about([](auto& arrays, auto x) {
+                return convolution(arrays, x.unsqueeze(0), x.unsqueeze(1), {.groups = 0});
+              }),
+              HasSubstr("at least one group"));
   EXPECT_THAT(complaint_about([](auto&, auto x) { return x.sum(2); }), HasSubstr("has no axis 2"));
   EXPECT_THAT(complaint_about([](auto&, auto x) { return x.slice(0, 1, 3); }),
               HasSubstr("has no slice from 1 to 3"));
