@@ -412,6 +412,16 @@ TEST(ArrayBounds, AllowTheFactorsOfABroadcastProductToJoinOneByOne) {
   EXPECT_LE(lost, bound.error);
 }
 
+TEST(ArrayBounds, AllowASumToOverflowBeforeItMeetsAZero) {
+  const auto bound_of = [](double term) {
+    ArrayCase c;
+    c.with("a", {2}, {term, term}).with("keep", {1}, {0});
+    return c.bounds([](const Arrays& in) { return in.input("a").sum(0) * in.input("keep"); }).at(0);
+  };
+  EXPECT_TRUE(bound_of(0x1p127).is_unbounded());
+  EXPECT_TRUE(bound_of(0x1p126).is_zero());
+}
+
 TEST(ArrayBounds, AllowANarrowSumToOverflowAgainstAnInfiniteTerm) {
   const auto bound_of = [](double term) {
     ArrayCase c;

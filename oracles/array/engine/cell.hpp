@@ -193,6 +193,12 @@ WARPCHECK_PORTABLE Cell operator*(Cell a, Cell b) {
   const auto factors_of = [](const Cell& of) { return fmaxf(of.factors, of.terms > 1 ? 1 : 0); };
   const auto growth_of = [](const Cell& of) { return greater_size(of.growth, of.size); };
   const float terms = a.terms * b.terms;
+  // A sum may be worked out before it meets a zero, and overflow. That gives NaN.
+  const auto may_overflow = [](const Cell& of) {
+    const Arithmetic& rules = arithmetic();
+    return of.terms > 1 && of.size > lesser_size(rules.step.largest, rules.accumulator.largest);
+  };
+  if (terms == 0 && (may_overflow(a) || may_overflow(b))) return cell_of(Bounded::unbounded());
   return {a.value * b.value,
           a.error * b.reach() + fabs(a.value) * b.error,
           a.size * b.size,
