@@ -318,7 +318,9 @@ class Parser {
     if (app_.get_subcommands().empty())
       return unknown_name("command", extras.front(),
                           {"list", "check", "replay", "fuzz", "mutate", "sweep", "profile",
-                           "report", "--help", "--version"});
+                           "report", "doctor", "--help", "--version"});
+    if (app_.got_subcommand("list") && !extras.front().starts_with('-'))
+      return UsageError{text("list takes a file only as --load {}", printable(extras.front()))};
     std::vector<std::string> flags;
     for (const CLI::Option* option : app_.get_subcommands().front()->get_options()) {
       for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);

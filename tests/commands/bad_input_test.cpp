@@ -108,6 +108,8 @@ TEST_F(BadInput, UnwritablePlaces) {
 
 TEST_F(BadInput, Arguments) {
   expect_refusal("chekc", {"did you mean 'check'?"});
+  expect_refusal("docter", {"did you mean 'doctor'?"});
+  expect_refusal("list mine.cu", {"--load mine.cu"});
   expect_refusal("check csat", {"did you mean 'cast'?"});
   expect_refusal("check --sede 1", {"did you mean '--seed'?"});
   expect_refusal("check --target hots", {"did you mean 'host'?"});
