@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 include(cmake/Architectures.cmake)
-project(warpcheck VERSION 0.1.0 LANGUAGES CXX CUDA)
+project(warpcheck VERSION 0.2.0 LANGUAGES CXX CUDA)
 
 if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.4)
   message(FATAL_ERROR "warpcheck needs CUDA 12.4 or later, and ${CMAKE_CUDA_COMPILER} is of "

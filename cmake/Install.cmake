@@ -68,7 +68,7 @@ install(FILES README.md DESTINATION share/doc/warpcheck)
 
 install(EXPORT warpcheck NAMESPACE warpcheck:: FILE Targets.cmake DESTINATION lib/cmake/warpcheck)
 # Until 1.0, a minor release may break the interface.
-write_basic_package_version_file(warpcheck-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(warpcheck-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/warpcheck-config.cmake cmake/Plugin.cmake
   ${PROJECT_BINARY_DIR}/warpcheck-config-version.cmake DESTINATION lib/cmake/warpcheck)
 

@@ -5,7 +5,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(geglu_example LANGUAGES CXX CUDA)
 
-find_package(warpcheck 0.1 REQUIRED)
+find_package(warpcheck 0.2 REQUIRED)
 
 # libgeglu.so and libgeglu.host.so
 warpcheck_add_plugin(geglu SOURCES geglu.cu glue.cpp CUDA_OPTIONS --use_fast_math)

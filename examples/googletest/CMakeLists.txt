@@ -5,7 +5,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(googletest_example LANGUAGES CXX CUDA)
 
-find_package(warpcheck 0.1 REQUIRED)
+find_package(warpcheck 0.2 REQUIRED)
 find_package(GTest 1.12 REQUIRED)
 
 warpcheck_add_plugin(narrow SOURCES narrow.cu)

@@ -5,7 +5,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(kernels_example LANGUAGES CXX)
 
-find_package(warpcheck 0.1 REQUIRED)
+find_package(warpcheck 0.2 REQUIRED)
 
 add_executable(normalize normalize.cpp)
 target_link_libraries(normalize PRIVATE warpcheck::kernels)

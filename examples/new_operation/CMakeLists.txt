@@ -7,7 +7,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(new_operation_example LANGUAGES CXX CUDA)
 
-find_package(warpcheck 0.1 REQUIRED)
+find_package(warpcheck 0.2 REQUIRED)
 
 warpcheck_add_plugin(fused SOURCES operation.cu kernel.cu)
 
