@@ -35,6 +35,6 @@ endforeach()
 
 # Never built. They tell the linter how to read the plug-in.
 warpcheck_add_host_library(compatibility_for_lint
-  SOURCES plugin/subjects.cu LIBRARIES warpcheck::headers)
+  SOURCES plugin/subjects.cu plugin/array_operation.cu LIBRARIES warpcheck::headers)
 set_target_properties(compatibility_for_lint PROPERTIES EXCLUDE_FROM_ALL ON)
 warpcheck_portable_sources(plugin/operation.cu)

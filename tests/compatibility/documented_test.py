@@ -17,6 +17,8 @@ from pathlib import Path
 import release
 
 COMMIT = sys.argv.pop(1)
+# Where that release has each page. Its "walks" are those that follow.sh can follow from end to end.
+PAGES = release.read_json(release.HERE / COMMIT / "pages.json")
 
 
 class DocumentedTest(unittest.TestCase):
@@ -50,6 +52,29 @@ class DocumentedTest(unittest.TestCase):
     def write(self, name, *parts):
         (self.folder / name).write_text("\n".join(parts))
 
+    def follow(self, page):
+        """Takes the page's steps in a new folder, and returns what they print."""
+
+        # Exit codes and verdicts are promised. The wording and the cases that are drawn are not.
+        def keep_steps(block):
+            if block[1] != "console":
+                names_a_file = " " in block[1]
+                return block[0] if names_a_file else ""
+            kept = re.findall(r"^(?:\$ .*|\d+$)", block[2], re.MULTILINE)
+            return "\n".join(["```console", *kept, "```"])
+
+        text = (self.source / page).read_text()
+        folder = self.folder / Path(page).stem
+        folder.mkdir()
+        (folder / "page.md").write_text(re.sub(r"(?ms)^```([^\n]*)\n(.*?)^```", keep_steps, text))
+        script = self.source / "tests/examples/follow.sh"
+        output = release.run("bash", script, "page.md", cwd=folder, env=self.environment)
+        verdicts = re.findall(r"(?m)^(?:FAIL|ok) .*?\(host\)", text)
+        self.assertTrue(verdicts, page)
+        for verdict in verdicts:
+            self.assertIn(verdict, output)
+        return output
+
     def check(self, *arguments, code=0):
         """The subjects in the report of `warpcheck check`, by name."""
         options = ["--target", "host", "--seed", "1", "--cases", "100", "--json", "report.json"]
@@ -78,24 +103,12 @@ class FromTarball(DocumentedTest):
 
 class Pages(FromTarball):
     def test_tutorial(self):
-        # Exit codes and verdicts are promised. The wording and the cases that are drawn are not.
-        def keep_verdicts(block):
-            kept = re.findall(r"^(?:\$ .*|\d+$)", block[1], re.MULTILINE)
-            return "\n".join(["```console", *kept, "```"])
-
-        page = (self.source / "docs/tutorial.md").read_text()
-        self.write("tutorial.md", re.sub(r"(?s)```console\n(.*?)```", keep_verdicts, page))
-        output = self.call("bash", self.source / "tests/examples/follow.sh", "tutorial.md")
-        verdicts = r"(?m)^(?:FAIL|ok) .*?\(host\)"
-        self.assertTrue(re.findall(verdicts, page))
-        for verdict in re.findall(verdicts, page):
-            self.assertIn(verdict, output)
-        self.assertIn("after 1 regression", output)
+        self.assertIn("after 1 regression", self.follow(PAGES["tutorial"]))
 
     def test_glue_of_readme_and_plugins(self):
         # The tutorial's first kernel is right only where H is a multiple of 4.
-        kernel = self.blocks("docs/tutorial.md", "cpp")[0]
-        for page in ("README.md", "docs/plugins.md"):
+        kernel = self.blocks(PAGES["tutorial"], "cpp")[0]
+        for page in ("README.md", PAGES["glue"]):
             with self.subTest(page):
                 self.write("rmsnorm.cu", kernel, self.blocks(page, "cpp")[0])
                 self.assert_passes("rmsnorm.cu", "--set", "H=4,64,200")
@@ -106,19 +119,24 @@ class Pages(FromTarball):
         # The page points to this file for its table of ways to adapt a launcher.
         names = ["no_stream", "fixed_eps", "dense_rows", "no_side_output", "accumulates"]
         names += ["in_place", "scratch", "prints", "throws_and_glue_declines", "block_sizes"]
-        subjects = self.check(self.source / "tests/glue/adapters.cu", *names)
+        subjects = self.check(self.source / PAGES["adapters"], *names)
         self.assertEqual([name for name in names if subjects[name]["passed"] > 0], names)
 
     def test_new_operation(self):
-        self.write("operation.cu", self.blocks("docs/new-operation.md", "cpp")[0])
-        self.assert_passes("operation.cu", self.examples / "new_operation/kernel.cu")
+        self.assertTrue("operation" in PAGES or PAGES["walks"])
+        if "operation" in PAGES:
+            self.write("operation.cu", self.blocks(PAGES["operation"], "cpp")[0])
+            self.assert_passes("operation.cu", self.examples / "new_operation/kernel.cu")
+        for page in PAGES["walks"]:
+            with self.subTest(page):
+                self.follow(page)
 
     def test_calls_of_kernels_and_gemm_compile(self):
         given = """void* x, void* gamma, void* y, void* rsigma, void* a, void* b, void* d,
             void* bias, long rows, long columns, long m, long k, long n, void* workspace,
             std::size_t workspace_bytes, cudaStream_t stream"""
         for page in ("kernels", "gemm"):
-            include, body = self.blocks(f"docs/{page}.md", "cpp")[0].split("\n", 1)
+            include, body = self.blocks(PAGES[page], "cpp")[0].split("\n", 1)
             self.write(f"{page}.cpp", include, f"void call({given}) {{", body, "}", "int main() {}")
         self.write(
             "CMakeLists.txt",
@@ -178,13 +196,16 @@ def rmsnorm(x, gamma, eps):
         self.write("my_library.py", self.LIBRARY)
 
     def test_subject(self):
-        self.write("kernels.py", "import my_library", self.blocks("docs/python.md", "python")[0])
+        self.write("kernels.py", "import my_library", self.blocks(PAGES["python"], "python")[0])
         self.assert_passes("kernels.py")
         options = "--warpcheck=--cases 200 --seed 1 --set x=bf16 --target host"
         pytest = [sys.executable, "-m", "pytest", "kernels.py", options]
         self.assertIn("1 passed", self.call(*pytest))
         self.write("my_library.py", self.LIBRARY.replace(".mean(", ".sum("))
         self.assertIn("FAIL my_rmsnorm: accuracy", self.call(*pytest, code=1))
+        for page in PAGES["python_walks"]:
+            with self.subTest(page):
+                self.follow(page)
 
     def test_assert_correct(self):
         def script(factor):
@@ -194,7 +215,7 @@ def rmsnorm(x, gamma, eps):
                 "torch.manual_seed(1)",
                 "x, gamma = torch.randn(4, 64).bfloat16(), torch.randn(64).bfloat16()",
                 f"y = my_library.rmsnorm(x, gamma, 1e-6) * {factor}",
-                self.blocks("docs/python.md", "python")[1],
+                self.blocks(PAGES["python"], "python")[1],
                 "print(list(ulps), ulps['y'].off <= ulps['y'].allowed)",
             )
             return sys.executable, "judge.py"

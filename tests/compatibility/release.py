@@ -92,11 +92,15 @@ def build_plugin(source, recipe, operations, folder):
     for_kernels = [*recipe["kernel_flags"], f'-DRELEASED_OPERATIONS="{table}"']
     rewriting = ["./rewriter", compiler, *flags, "-include", "cuda_runtime.h"]
     here(*rewriting, *for_kernels, "-o", "subjects.o", "-c", HERE / "plugin/subjects.cu")
-    here(*rewriting, "-o", "operation.o", "-c", HERE / "plugin/operation.cu")
+    # The runtime comes first, so that it keeps its own uninstrumented copies of inline functions.
+    objects = ["runtime.o", "subjects.o"]
+    for name in recipe["operations"]:
+        objects.append(f"{name}.o")
+        here(*rewriting, "-o", objects[-1], "-c", HERE / "plugin" / name)
 
     (folder / "exports.map").write_text("{ global: warpcheck_plugin; local: *; };\n")
     linking = ["-shared", "-Wl,--version-script=exports.map,--no-undefined", "-o", PLUGIN]
-    here(compiler, *linking, "subjects.o", "operation.o", "runtime.o", *recipe["libraries"])
+    here(compiler, *linking, *objects, *recipe["libraries"])
     return folder / PLUGIN
 
 

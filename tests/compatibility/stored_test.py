@@ -199,7 +199,10 @@ class Plugin(ReleaseTest):
         self.assertLessEqual(*({one["name"] for one in each["operations"]} for each in (then, now)))
 
     def test_sound_kernels_pass(self):
-        for name in ("sound_norm", "sound_product"):
+        names = [one["name"] for one in read_json(STORED / "reports/list.json")["subjects"]]
+        sound = [name for name in names if name.startswith("sound_")]
+        self.assertGreaterEqual(len(sound), 2)
+        for name in sound:
             with self.subTest(name):
                 [subject] = self.program.report(0, f"check {name} --seed 1 --cases 300")["subjects"]
                 self.assertEqual(subject["passed"] + subject["undecided"], 300)
